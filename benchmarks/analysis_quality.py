@@ -25,7 +25,7 @@ from sklearn.svm import SVC
 import falsum
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from analysis import problems
+from questions import problems
 
 FIRST_SEED = 1000  # development used those below
 REGIONS = {

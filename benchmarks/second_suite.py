@@ -287,9 +287,9 @@ PROBLEMS: dict[str, tuple[Model, str]] = {
 
 def uniform_hits(model: Model, formula: str, simulations: int) -> int:
     """Violations among uniform samples of the default fixed parameterization."""
+    from falsum.inputs.parameterization import Parameterization
+    from falsum.inputs.space import Space
     from falsum.logic.monitor import Monitor
-    from falsum.search.parameterization import Parameterization
-    from falsum.search.space import Space
 
     space, monitor = Space(model, Parameterization("fixed")), Monitor([falsum.parse(formula)], model.time)
     drawn = space.decode_all(np.random.default_rng(0).random((simulations, space.dimension())))

@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 import psutil
 
 import falsum
-from falsum.settings.requirements import load_requirement
+from falsum.workflows.config.requirements import load_requirement
 
 FALSUM = str(Path(sys.executable).with_name("falsum"))
 REQUIREMENTS, STRATEGIES = ["at1", "at2", "at6a", "at6b", "at6c"], ["random", "annealing"]

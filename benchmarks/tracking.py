@@ -17,11 +17,11 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import psutil
 
 import falsum
+from falsum.runs.folder import RunFolder, find_runs
+from falsum.runs.mlflow.mirror import Mirror
+from falsum.runs.mlflow.store import Store
+from falsum.runs.observations import Recorder
 from falsum.search.strategy import Observation
-from falsum.tracking.folder import RunFolder, find_runs
-from falsum.tracking.mirror import Mirror
-from falsum.tracking.observations import Recorder
-from falsum.tracking.store import Store
 
 UNBROKEN = "always[0,30]((speed < 500) and (rpm < 7000))"
 SIMULATIONS, SAMPLE, DIRECT = 3000, 60, 200

@@ -116,7 +116,7 @@ def latency(*names):
     """One worker's sleep is added, not slept. Several really sleep. Figures are totals over successes."""
     from second_suite import PROBLEMS
 
-    from falsum.settings.requirements import load_requirement
+    from falsum.workflows.config.requirements import load_requirement
 
     for name in names or SLOW_TO_FALSIFY:
         model, formula = PROBLEMS.get(name) or load_requirement(name)

@@ -3,20 +3,23 @@
 from importlib import import_module
 from typing import Any
 
+from falsum.displayable import Displayable
+
 # Imported on first use, so that `falsum --help` and simulation workers never wait for numba or scipy.
 _PUBLIC = {
     "BooleanSystem": "checking.boolean",
     "Budget": "search.budget",
     "FalsumError": "errors",
     "Input": "systems.variables",
-    "Mirror": "tracking.mirror",
+    "Mirror": "runs.mlflow.mirror",
     "Model": "systems.model",
+    "ModelAssertionError": "errors",
     "Observation": "search.strategy",
     "Parameter": "systems.variables",
-    "Parameterization": "search.parameterization",
+    "Parameterization": "inputs.parameterization",
     "Problem": "search.strategy",
     "Proposal": "search.strategy",
-    "RunFolder": "tracking.folder",
+    "RunFolder": "runs.folder",
     "SimulationError": "errors",
     "Strategy": "search.strategy",
     "Trace": "logic.trace",
@@ -24,21 +27,21 @@ _PUBLIC = {
     "check": "checking.api",
     "draw_bdd": "checking.drawing",
     "draw_states": "checking.drawing",
-    "estimate": "search.analysis.estimation",
+    "estimate": "questions.estimation",
     "evaluate": "logic.monitor",
     "explain": "logic.explanation",
-    "failure_region": "search.analysis.region",
+    "failure_region": "questions.region",
     "falsify": "search.falsify",
     "load_model": "systems.catalog",
-    "load_requirement": "settings.requirements",
-    "load_result": "tracking.searches",
-    "mine": "search.analysis.mining",
+    "load_requirement": "workflows.config.requirements",
+    "load_result": "runs.searches",
+    "mine": "questions.mining",
     "parse": "logic.parser",
-    "read_trace": "logic.logs",
-    "replay": "report.regression",
+    "read_trace": "logs",
+    "replay": "workflows.replay",
     "robustness": "logic.monitor",
-    "shrink": "search.shrinking",
-    "track": "tracking.api",
+    "shrink": "questions.shrinking.shrink",
+    "track": "workflows.track",
 }
 __all__ = sorted(_PUBLIC)
 
@@ -54,3 +57,12 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def _renderer() -> Any:
+    from falsum.report import display
+
+    return display
+
+
+Displayable.renderer = _renderer

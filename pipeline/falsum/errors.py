@@ -12,7 +12,18 @@ class FalsumError(ValueError):
 
 
 class SimulationError(RuntimeError):
-    """One simulation went wrong. A search records the message, without a traceback, and goes on."""
+    """One simulation went wrong. A search records the message, without a traceback, and goes on.
+
+    `outputs` is what the simulator would have returned, as far as it got. That part is judged.
+    """
+
+    def __init__(self, message: object = "", outputs: Any = None) -> None:
+        super().__init__(message)
+        self.outputs = outputs
+
+
+class ModelAssertionError(SimulationError):
+    """An assertion of the model's own failed. A search reports it as a finding."""
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> FalsumError:

@@ -2,7 +2,7 @@
 
 import time
 
-from falsum.checking.lanes import Job, Link, answers
+from falsum.checking.assignments import Job, Link, answers
 from falsum.checking.settings import Settings
 from falsum.checking.smv.checker import check_source
 from falsum.checking.smv.reader import Source

@@ -16,8 +16,8 @@ from falsum.cli.main import main
 from falsum.errors import FalsumError
 from falsum.logic import formula as f
 from falsum.logic.parser import parse
-from falsum.tracking.checks import load_check
-from falsum.tracking.folder import RunFolder
+from falsum.runs.checks import load_check
+from falsum.runs.folder import RunFolder
 
 EXAMPLES = files("falsum.models") / "examples"
 TWO_BITS = BooleanSystem(init="p xor q", trans="(p & !q -> q' & !p') & (q & !p -> p' & q') & (p & q->p')")

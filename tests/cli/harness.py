@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from falsum.cli.main import main
-from falsum.tracking.folder import find_runs
-from falsum.tracking.store import Store
+from falsum.runs.folder import find_runs
+from falsum.runs.mlflow.store import Store
 
 LEAN = ("tracking.mlflow=false", "report=false", "shrink.simulations=0", "strategy=random")
 RAMP = ("model=ramp.py:model", "formula=always(y < 100)")  # never violated

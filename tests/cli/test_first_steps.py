@@ -10,7 +10,7 @@ import yaml
 from cli.harness import LEAN, RAMP, RAMP_SOURCE, only_run, untimed, write
 
 import falsum as api
-from falsum.search.stimulus import Stimulus, Waveform
+from falsum.inputs.stimulus import Stimulus, Waveform
 
 MODEL = api.Model(lambda t, u: {"y": u}, inputs={"u": (0, 1)}, horizon=2, step=1)
 

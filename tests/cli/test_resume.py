@@ -9,7 +9,7 @@ import pytest
 from cli.harness import LEAN, RAMP, calls, eventually, mirrored, only_run, spawned, untimed, write
 
 from falsum.report.comparison_trials import trials_of
-from falsum.tracking import journal
+from falsum.runs import journal
 
 DRIFT = (*RAMP, "report=false", "strategy=ramp.py:Drift", "budget=12")
 INLINE = (*DRIFT, "isolate=false", "tracking.mlflow=false")

@@ -11,10 +11,10 @@ import pytest
 from cli.harness import LEAN, RAMP, calls, mirrored, only_run, spawned, untimed, write
 
 from falsum.cli.progress import Progress
-from falsum.search.stimulus import Stimulus
+from falsum.inputs.stimulus import Stimulus
+from falsum.runs.folder import find_runs
 from falsum.search.strategy import Observation, Proposal
 from falsum.systems.catalog import load_model
-from falsum.tracking.folder import find_runs
 
 INLINE = (*LEAN, "isolate=false")
 

@@ -14,10 +14,10 @@ from falsum.cli.compose import compose
 from falsum.cli.config import Config
 from falsum.cli.overrides import translate
 from falsum.errors import FalsumError
-from falsum.settings.choices import complete
-from falsum.settings.groups import options, read_option
-from falsum.settings.reader import read_yaml
-from falsum.settings.requirements import load_requirement
+from falsum.workflows.config.choices import complete
+from falsum.workflows.config.groups import options, read_option
+from falsum.workflows.config.reader import read_yaml
+from falsum.workflows.config.requirements import load_requirement
 
 pytestmark = pytest.mark.usefixtures("project")
 FORMULA = "always[0,20](speed < 120)"

@@ -10,8 +10,8 @@ from logic import naive
 
 from falsum import FalsumError, parse
 from falsum.cli.main import main
-from falsum.logic.logs import read_trace
-from falsum.logic.logs.text import _arrow_file
+from falsum.logs import read_trace
+from falsum.logs.text import _arrow_file
 
 CLEAN = "time,speed,door_open\n0,1.5,0\n0.5,-2,1\n2,1234.5,1\n"
 FORMULA = parse("door_open implies speed < 5")

@@ -18,7 +18,7 @@ import yaml
 from cli.harness import in_process, write
 from manual.pages import MANUAL, ROOT, blocks, name
 
-from falsum.tracking.folder import RunFolder
+from falsum.runs.folder import RunFolder
 
 QUICK = ["tracking.mlflow=false", "shrink.simulations=2"]
 BRIEF = ["budget.simulations=3", "report=false", "isolate=false"]

@@ -7,8 +7,8 @@ import pytest
 from scipy.optimize import minimize
 
 import falsum
-from falsum.search.parameterization import Parameterization
-from falsum.search.space import Space
+from falsum.inputs.parameterization import Parameterization
+from falsum.inputs.space import Space
 from falsum.search.strategies.nelder_mead import simplex_descent
 from falsum.search.strategy import Observation, Problem, Proposal, make_strategy
 

@@ -8,8 +8,8 @@ from report import samples
 
 import falsum
 from falsum.checking.result import CheckResult
+from falsum.questions.shrinking.shrink import shrink
 from falsum.report import page
-from falsum.search.shrinking import shrink
 
 sync_api = pytest.importorskip("playwright.sync_api")
 FLAGS = (

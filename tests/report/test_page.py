@@ -19,7 +19,7 @@ from falsum.logic.explanation import explain
 from falsum.report import page, plots
 from falsum.report.panels import outline
 from falsum.report.plots import write_plot
-from falsum.tracking.counterexamples import trace_csv
+from falsum.runs.counterexamples import trace_csv
 
 
 @given(st.integers(0, 2**31), st.integers(1, 12), st.integers(1, 300))

@@ -8,9 +8,9 @@ from report.samples import fill, jagged, tank
 
 import falsum
 from falsum import FalsumError, Input
-from falsum.search import simplicity
-from falsum.search.shrinking import shrink
-from falsum.search.stimulus import Stimulus, Waveform
+from falsum.inputs.stimulus import Stimulus, Waveform
+from falsum.questions.shrinking import simplicity
+from falsum.questions.shrinking.shrink import shrink
 
 OVERFLOW = "always(level < 12)"
 

@@ -10,10 +10,10 @@ from falsum.checking.result import Caveat, CheckResult, PropertyResult
 from falsum.logic import formula as f
 from falsum.logic.explanation import explain
 from falsum.logic.verdict import Verdict
+from falsum.questions.shrinking.shrink import shrink
 from falsum.report import findings
 from falsum.report.terminal import print_check, print_explanation, print_search
 from falsum.report.wording import settings
-from falsum.search.shrinking import shrink
 
 
 def test_a_violation_comes_with_its_sentence_inputs_and_next_step(capsys, tmp_path):

@@ -10,7 +10,7 @@ import pytest
 import falsum
 from falsum.cli.main import main
 from falsum.report.junit import junit
-from falsum.report.regression import Replay, replay
+from falsum.workflows.replay import Replay, replay
 
 PLANT = """
 import numpy as np

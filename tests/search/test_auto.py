@@ -6,11 +6,11 @@ from scipy.signal import lfilter
 from search.plants import PROBLEMS, lag, static
 
 import falsum
+from falsum.inputs.shapes import draw_shapes
+from falsum.inputs.variation import splice
 from falsum.search.loop import Search
-from falsum.search.portfolio.portfolio import PROPOSERS
-from falsum.search.portfolio.rollout import filtered, roll_out
-from falsum.search.shapes import draw_shapes
-from falsum.search.variation import splice
+from falsum.search.strategies.auto.portfolio import PROPOSERS
+from falsum.search.strategies.auto.rollout import filtered, roll_out
 
 
 def observations(*problem, **options):

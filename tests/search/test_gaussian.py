@@ -4,8 +4,8 @@ from search.plants import PROBLEMS, UNIT, lag, static
 
 import falsum
 from falsum.logic.formula import Proposition
-from falsum.search.gaussian import Process
-from falsum.search.semantics import combine
+from falsum.surrogates.gaussian import Process
+from falsum.surrogates.part_processes import combine
 
 
 def test_probabilities_combine_as_if_independent():

@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from scipy.interpolate import PchipInterpolator
 
 import falsum
-from falsum.search.parameterization import Parameterization
-from falsum.search.shapes import draw_shapes
-from falsum.search.space import Space
-from falsum.search.stimulus import Stimulus, Waveform
-from falsum.search.variation import mutate
+from falsum.inputs.parameterization import Parameterization
+from falsum.inputs.shapes import draw_shapes
+from falsum.inputs.space import Space
+from falsum.inputs.stimulus import Stimulus, Waveform
+from falsum.inputs.variation import mutate
 
 MODEL = falsum.Model(
     lambda t, **values: {},

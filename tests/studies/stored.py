@@ -1,6 +1,6 @@
 """Run folders with chosen outcomes, written without searching."""
 
-from falsum.tracking.folder import RunFolder
+from falsum.runs.folder import RunFolder
 
 
 def store(root, seed, simulations, falsified=True, requirement="r", strategy="s", tags=None, **settings):

@@ -19,7 +19,7 @@ from falsum.report.comparison import Row, compare
 from falsum.report.comparison_files import best_so_far, survival
 from falsum.report.comparison_tables import as_latex
 from falsum.report.comparison_trials import Trial
-from falsum.tracking.folder import RunFolder
+from falsum.runs.folder import RunFolder
 
 AWKWARD = ["[a]_b 5% & #1 $x$ {y} ~^\\input <|>", "*_bold_*", "=cmd()"]
 

@@ -14,7 +14,7 @@ from falsum import FalsumError
 from falsum.cli.compose import compose
 from falsum.cli.main import main
 from falsum.cli.study_plan import plan
-from falsum.tracking.folder import find_runs
+from falsum.runs.folder import find_runs
 
 # Every call is logged. While the file `stall` exists, a trial hangs at the 25th call of all.
 PLANT = """
@@ -146,7 +146,7 @@ def test_killed_and_started_again_it_ends_as_if_never_stopped(project, capsys):
 
 
 def test_every_failure_is_reported_and_the_rest_is_kept_and_mirrored(project, capsys):
-    from falsum.tracking.store import Store
+    from falsum.runs.mlflow.store import Store
 
     requirements = ["high model.crash=true", "high formula='always(z > 0)'", "high"]
     words = ["+experiment=mine", f"study.requirements={json.dumps(requirements)}", "study.seeds=1"]

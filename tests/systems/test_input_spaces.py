@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from systems.support import copier, search
 
 import falsum
-from falsum.search.feasibility import Feasibility
-from falsum.search.stimulus import Stimulus, Waveform
+from falsum.inputs.feasibility import Feasibility
+from falsum.inputs.stimulus import Stimulus, Waveform
 
 
 def pedals(constraints, **rules):

@@ -7,9 +7,9 @@ import pytest
 from systems.support import copier, scalar, search, stimuli
 
 import falsum
-from falsum.search import tally
+from falsum.inputs.stimulus import Stimulus, Waveform
+from falsum.search import history
 from falsum.search.runner import Runner
-from falsum.search.stimulus import Stimulus, Waveform
 from falsum.search.strategies.random import Random
 from falsum.search.strategy import Proposal
 
@@ -180,7 +180,7 @@ def test_a_history_in_another_order_is_not_simulated_again():
 
 
 def test_traces_are_not_kept(monkeypatch):
-    monkeypatch.setattr(tally, "TRACE_BYTES", 500)
+    monkeypatch.setattr(history, "TRACE_BYTES", 500)
     traces = []
     result = falsum.falsify(
         copier(),

@@ -11,8 +11,8 @@ import pytest
 from systems.support import alive, appender, eventually, scalar, search, stimuli
 
 import falsum
+from falsum.inputs.stimulus import Stimulus
 from falsum.search.runner import Runner
-from falsum.search.stimulus import Stimulus
 
 
 def test_a_simulator_that_dies_on_its_seventh_call(tmp_path):

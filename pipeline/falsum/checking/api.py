@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from falsum.checking.race import Race
 from falsum.checking.result import CheckResult, Iteration, StateSpace
+from falsum.checking.scheduler import Race
 from falsum.checking.settings import Settings
 from falsum.errors import FalsumError
 from falsum.logic.formula import Formula

@@ -21,7 +21,7 @@ def main(lane: str) -> None:
     sys.setrecursionlimit(10_000)
     gc.disable()  # its objects are many, long-lived and free of cycles
     sys.modules["networkx"] = None  # type: ignore[assignment]  # dd can do without, and loads 0.16 s sooner
-    from falsum.checking.lanes import Link, answers
+    from falsum.checking.assignments import Link, answers
 
     family, library = ("sat", "pysat.solvers") if lane == "sat" else ("bdd", "dd")
     for module in (f"falsum.checking.{family}.engine", library):

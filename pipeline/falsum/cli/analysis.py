@@ -10,14 +10,14 @@ from falsum.cli.search import search_options, unless_given_up, with_known_inputs
 from falsum.cli.session import Session
 from falsum.cli.status import search_gate
 from falsum.errors import FalsumError, unknown_name
-from falsum.settings.choices import texts
-from falsum.settings.requirements import build_requirement
-from falsum.tracking.folder import RunFolder
+from falsum.runs.folder import RunFolder
+from falsum.workflows.config.choices import texts
+from falsum.workflows.config.requirements import build_requirement
 
 if TYPE_CHECKING:
-    from falsum.search.analysis.question import Answer, Question
+    from falsum.questions.question import Answer, Question
+    from falsum.questions.shrinking.shrink import Shrunk
     from falsum.search.result import Result
-    from falsum.search.shrinking import Shrunk
 
 # For each question: its module in search/analysis, its class, and its settings
 QUESTIONS = {
@@ -29,10 +29,10 @@ MOST_SHRUNK = 10  # modes
 
 
 def run_job(config: Config, session: Session) -> int:
-    from falsum.search.shrinking import cost_of
-    from falsum.tracking.analyses import load_answer, write_answer
-    from falsum.tracking.candidates import forget_candidates
-    from falsum.tracking.searches import journalled
+    from falsum.questions.shrinking.shrink import cost_of
+    from falsum.runs.analyses import load_answer, write_answer
+    from falsum.runs.candidates import forget_candidates
+    from falsum.runs.searches import journalled
 
     with compilation_notice():
         question, kind = make_question(config := with_known_inputs(config))
@@ -72,14 +72,14 @@ def make_question(config: Config) -> "tuple[Question, str]":
             "reuse": [_earlier(run, config) for run in texts(given.get("reuse"))],
         }
     model, formula = build_requirement(config.model, config.requirement)
-    question = getattr(import_module(f"falsum.search.analysis.{module}"), name)
+    question = getattr(import_module(f"falsum.questions.{module}"), name)
     return question(model, formula, **search_options(config, model.builtin), **given), kind
 
 
 def write_report(run: RunFolder) -> None:
     """The page and its plots, from the folder alone."""
     from falsum.report.analysis import answer_page, images
-    from falsum.tracking.analyses import load_answer
+    from falsum.runs.analyses import load_answer
 
     told, exhibits = load_answer(run)
     drawn = images(told)
@@ -91,7 +91,7 @@ def write_report(run: RunFolder) -> None:
 
 def _shrink(answer: "Answer", config: Config, run: RunFolder) -> "dict[str, Shrunk]":
     """A region's representatives. A limit's counterexample has no margin to spare."""
-    from falsum.tracking.candidates import Candidates
+    from falsum.runs.candidates import Candidates
 
     limits, modes = config.shrink, getattr(answer, "modes", ())[:MOST_SHRUNK]
     return {
@@ -104,9 +104,9 @@ def _shrink(answer: "Answer", config: Config, run: RunFolder) -> "dict[str, Shru
 
 def _earlier(name: str, config: Config) -> "Result":
     """A stored run, whose traces are true of this model too."""
-    from falsum.tracking.credentials import reveal
-    from falsum.tracking.searches import load_result
-    from falsum.tracking.sources import changed_sources
+    from falsum.runs.credentials import reveal
+    from falsum.runs.searches import load_result
+    from falsum.runs.sources import changed_sources
 
     run = RunFolder.open(str(name), config.tracking.dir)
     if run.kind not in ("search", "region"):

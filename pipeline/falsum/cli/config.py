@@ -6,8 +6,8 @@ from pathlib import PurePath
 from typing import Any, Self, TypeVar, get_args, get_origin
 
 from falsum.errors import FalsumError, unknown_name
-from falsum.settings.choices import check_requirement, is_finite_state
-from falsum.settings.groups import options, read_option
+from falsum.workflows.config.choices import check_requirement, is_finite_state
+from falsum.workflows.config.groups import options, read_option
 
 T = TypeVar("T")
 

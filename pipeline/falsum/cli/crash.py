@@ -5,7 +5,7 @@ import traceback
 from pathlib import Path
 
 from falsum.errors import FalsumError
-from falsum.tracking.credentials import conceal
+from falsum.runs.credentials import conceal
 
 _NOT_THE_USERS = (
     "<",

@@ -13,7 +13,7 @@ from falsum.cli.compose import PRIMARY, hydra_session, load, settle
 from falsum.cli.overrides import translate
 from falsum.cli.session import open_session
 from falsum.errors import FalsumError, unknown_name
-from falsum.tracking.credentials import conceal
+from falsum.runs.credentials import conceal
 
 FLAGS = ("--multirun", "--cfg", "--package", "--resolve", "--info", "--help", "--version")
 

@@ -94,7 +94,7 @@ def _dispatch(words: list[str]) -> int:
 
 
 def _how_to_start(word: str) -> str:
-    from falsum.settings.choices import is_finite_state
+    from falsum.workflows.config.choices import is_finite_state
 
     if is_finite_state({"name": word}):
         return "To check a finite-state model: falsum check FILE"

@@ -7,7 +7,7 @@ from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
 from falsum.errors import FalsumError
-from falsum.settings.groups import options, unknown_option
+from falsum.workflows.config.groups import options, unknown_option
 
 GROUPS = ("model", "requirement", "strategy", "parameterization", "budget", "question", "experiment")
 SHORT_FOR_REQUIREMENT = ("formula", "assume", "inputs")

@@ -12,14 +12,14 @@ from falsum.cli.status import search_gate
 from falsum.errors import FalsumError
 from falsum.logic.parser import parse
 from falsum.plurals import counted
-from falsum.settings.choices import texts
-from falsum.settings.requirements import build_requirement
-from falsum.tracking.folder import RunFolder
+from falsum.runs.folder import RunFolder
+from falsum.workflows.config.choices import texts
+from falsum.workflows.config.requirements import build_requirement
 
 if TYPE_CHECKING:
+    from falsum.questions.shrinking.shrink import Shrunk
     from falsum.search.loop import Search
     from falsum.search.result import Result
-    from falsum.search.shrinking import Shrunk
 
 MOST_PLOTS = 20  # for each requirement
 
@@ -28,9 +28,9 @@ def run_job(config: Config, session: Session) -> int:
     for text in texts(config.requirement["formula"]):
         parse(text)  # a slip of the pen is shown before the heavy imports
     search = make_search(config := with_known_inputs(config))
+    from falsum.questions.shrinking.shrink import cost_of
     from falsum.report.terminal import print_search
-    from falsum.search.shrinking import cost_of
-    from falsum.tracking.searches import record_search
+    from falsum.runs.searches import record_search
 
     cost_of(search.model, config.shrink.cost)
     with compilation_notice():
@@ -57,7 +57,7 @@ def run_trial(
 
     `run` is an unfinished folder of the same trial, to go on with.
     """
-    from falsum.tracking.searches import record_search
+    from falsum.runs.searches import record_search
 
     search = make_search(config := with_known_inputs(config))
     with Session(tags=tags or {}, resumed=run).track("search", config) as folder:
@@ -98,7 +98,7 @@ def execution(config: Config, builtin: bool) -> dict[str, Any]:
 
 def with_known_inputs(config: Config) -> Config:
     """Files named by `initial` are copied into the config, so that the run does not depend on them."""
-    from falsum.tracking.counterexamples import counterexample_files, read_counterexample, stored_values
+    from falsum.runs.counterexamples import counterexample_files, read_counterexample, stored_values
 
     initial = []
     for known in config.initial:
@@ -125,9 +125,9 @@ def unless_given_up(result: "Result", resumable: RunFolder | None = None) -> "Re
 
 def _shrink(result: "Result", config: Config, run: RunFolder, anew: bool) -> "dict[str, Shrunk]":
     """The first counterexample of each requirement, unless the folder has it shrunk with these settings."""
-    from falsum.search.shrinking import shrink
-    from falsum.tracking.candidates import Candidates, forget_candidates
-    from falsum.tracking.counterexamples import first_counterexamples, load_shrunk, write_shrunk
+    from falsum.questions.shrinking.shrink import shrink
+    from falsum.runs.candidates import Candidates, forget_candidates
+    from falsum.runs.counterexamples import first_counterexamples, load_shrunk, write_shrunk
 
     shrunk, limits, where = load_shrunk(run, result), config.shrink, execution(config, result.model.builtin)
     for stem, one, _ in first_counterexamples(result) if limits.simulations else ():
@@ -158,7 +158,7 @@ def write_report(
     """
     from falsum.report.page import write_search_page
     from falsum.report.plots import write_plot
-    from falsum.tracking.counterexamples import named_counterexamples
+    from falsum.runs.counterexamples import named_counterexamples
 
     plots = [(stem, one.formula, one.run) for stem, one in shrunk.items()]
     for stem, one, found in named_counterexamples(result):

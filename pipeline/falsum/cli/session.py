@@ -9,9 +9,9 @@ from importlib import import_module
 from typing import Any
 
 from falsum.cli.config import Config
-from falsum.tracking.credentials import conceal
-from falsum.tracking.folder import RunFolder
-from falsum.tracking.mirror import Mirror
+from falsum.runs.credentials import conceal
+from falsum.runs.folder import RunFolder
+from falsum.runs.mlflow.mirror import Mirror
 
 # Each of these has `run_job(config: Config, session: Session) -> int`, which returns the exit status.
 JOBS = {

@@ -22,7 +22,7 @@ from falsum.cli.study_workers import Job, run_all
 from falsum.errors import FalsumError
 from falsum.plurals import counted
 from falsum.report.comparison_trials import read_configs, trials_of
-from falsum.tracking.folder import FINISHED, INTERRUPTED, RunFolder, find_runs
+from falsum.runs.folder import FINISHED, INTERRUPTED, RunFolder, find_runs
 
 STUDIES = "studies"  # beside the runs: a folder for each study's tables and curves
 

@@ -17,7 +17,7 @@ from falsum.cli.overrides import translate
 from falsum.cli.search import with_known_inputs
 from falsum.errors import FalsumError, unknown_name
 from falsum.report.comparison_trials import digest
-from falsum.tracking.sources import sources
+from falsum.runs.sources import sources
 
 AXES = {"requirements": "requirement", "strategies": "strategy", "parameterizations": "parameterization"}
 SETTINGS = ("name", *AXES, "seeds", "jobs")

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 from falsum.cli.crash import explained
 from falsum.cli.search import run_trial
 from falsum.cli.study_plan import Planned
+from falsum.runs.folder import RunFolder
 from falsum.systems.execution import ending
-from falsum.tracking.folder import RunFolder
 
 
 class Job(NamedTuple):

@@ -29,9 +29,9 @@ from falsum.cli.overrides import is_sweep, quoted, translate
 from falsum.cli.session import Session, open_session
 from falsum.cli.status import BAD_INPUT
 from falsum.errors import FalsumError
-from falsum.tracking.credentials import conceal
-from falsum.tracking.folder import RunFolder
-from falsum.tracking.mirror import Mirror
+from falsum.runs.credentials import conceal
+from falsum.runs.folder import RunFolder
+from falsum.runs.mlflow.mirror import Mirror
 
 SWEEPS = ".sweeps"
 PERIOD = 0.3  # seconds between looks at what the jobs have posted

@@ -99,7 +99,7 @@ def evaluate(formula: str | Formula, trace: Trace, prefix: bool = False) -> Eval
     unit = as_trace(trace).units.get("time")
     if trace.loop is not None:
         return Course(parse(formula, time_unit=unit), trace).evaluation
-    return _monitor(formula, trace.time, prefix, unit).evaluate(trace)[0]
+    return _monitor(formula, trace.time, prefix or trace.stopped is not None, unit).evaluate(trace)[0]
 
 
 def timelines(formula: str | Formula, trace: Trace) -> dict[Formula, Timeline]:

@@ -59,6 +59,9 @@ class Trace(Mapping[str, np.ndarray]):
 
     A finite-state run has times 0, 1, 2, ... If it is a lasso, `loop` is the index of the state that
     follows the last one.
+
+    `stopped` says why a simulation ended before its horizon. Such a trace is the beginning of a run, so
+    unbounded operators do not end with it. `assertion` is the text of the model's assertion, if one failed.
     """
 
     def __init__(
@@ -67,11 +70,14 @@ class Trace(Mapping[str, np.ndarray]):
         signals: Mapping[str, ArrayLike],
         units: Mapping[str, str] | None = None,
         loop: int | None = None,
+        *,
+        stopped: str | None = None,
+        assertion: str | None = None,
     ) -> None:
         self.time = time_stamps(time)
         self.signals = {name: as_array(values) for name, values in signals.items()}
         self.units = dict(units or {})
-        self.loop = loop
+        self.loop, self.stopped, self.assertion = loop, stopped, assertion
         for name, values in self.signals.items():
             if values.shape != self.time.shape:
                 raise FalsumError(

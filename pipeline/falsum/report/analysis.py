@@ -20,8 +20,8 @@ from falsum.report.wording import settings
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from falsum.search.analysis.question import Answer
-    from falsum.search.result import Run
+    from falsum.questions.question import Answer
+    from falsum.search.result import Simulation
 
 Told = Mapping[str, Any]
 
@@ -74,7 +74,7 @@ def images(told: Told) -> dict[str, bytes]:
 
 def answer_page(
     told: Told,
-    exhibits: Mapping[str, Run],
+    exhibits: Mapping[str, Simulation],
     drawn: Mapping[str, bytes],
     config: Mapping[str, Any] | None = None,
     command: str | None = None,
@@ -105,7 +105,7 @@ def answer_page(
     return page.render(told["model"], found, told["question"], config, command, sections)
 
 
-def print_answer(told: Told, exhibits: Mapping[str, Run], folder: Path) -> None:
+def print_answer(told: Told, exhibits: Mapping[str, Simulation], folder: Path) -> None:
     say = terminal.say
     say()
     terminal.print_finding(_finding(told))
@@ -128,7 +128,7 @@ def print_answer(told: Told, exhibits: Mapping[str, Run], folder: Path) -> None:
     say(("Report  " if report.exists() else "Run  ", "dim"), str(report if report.exists() else folder))
 
 
-def _print_settings(exhibits: Mapping[str, Run], title: str, lead: str) -> None:
+def _print_settings(exhibits: Mapping[str, Simulation], title: str, lead: str) -> None:
     if run := exhibits.get(title):
         given = settings(run, run.trace.units.get("time", ""))
         terminal.say("  ", (f"{lead} ", "dim"), "; ".join(f"{name} {text}" for name, text in given.items()))
@@ -149,7 +149,7 @@ def _finding(told: Told) -> Finding:
     )
 
 
-def _exhibit(told: Told, title: str, run: Run) -> Finding:
+def _exhibit(told: Told, title: str, run: Simulation) -> Finding:
     return replace(
         findings.of_trace(explain(told["formula"], run.trace), title),
         inputs=tuple(run.model.inputs),

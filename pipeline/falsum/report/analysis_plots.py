@@ -10,7 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from falsum.search.analysis.interval import confidence_limit
+from falsum.questions.interval import confidence_limit
 
 Told = Mapping[str, Any]
 

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import stats
 
 from falsum.errors import unknown_name
+from falsum.questions.interval import confidence_limit
 from falsum.report.comparison_trials import Settings, Trial, method_labels, problem_labels
-from falsum.search.analysis.interval import confidence_limit
 
 MANY = 20  # trials in two rows, from which the log-rank test may use its large-sample form
 

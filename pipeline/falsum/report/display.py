@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from falsum.logic.explanation import Explanation
+    from falsum.questions.shrinking.shrink import Shrunk
     from falsum.search.result import Result
-    from falsum.search.shrinking import Shrunk
 
 
 def plot(subject: Result | Explanation, shrunk: Shrunk | None = None) -> Figure:

@@ -15,14 +15,14 @@ from falsum.logic.structure import is_instantaneous
 from falsum.logic.verdict import Verdict
 from falsum.plurals import counted
 from falsum.report.wording import settings, shown, switches
-from falsum.tracking.credentials import conceal
+from falsum.runs.credentials import conceal
 
 if TYPE_CHECKING:
     from falsum.checking.result import Branch, CheckResult, Origin, PropertyResult
     from falsum.logic.explanation import Explanation
     from falsum.logic.trace import Trace
+    from falsum.questions.shrinking.shrink import Shrunk
     from falsum.search.result import Result
-    from falsum.search.shrinking import Shrunk
     from falsum.systems.variables import Input
 
 

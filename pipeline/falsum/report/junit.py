@@ -5,8 +5,8 @@ from typing import Any
 from xml.etree import ElementTree
 
 from falsum.logic.verdict import Verdict
-from falsum.report.regression import Replay
-from falsum.tracking.credentials import conceal
+from falsum.runs.credentials import conceal
+from falsum.workflows.replay import Replay
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 

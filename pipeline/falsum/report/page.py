@@ -23,9 +23,9 @@ from falsum.report.steps import StepTable, step_table
 if TYPE_CHECKING:
     from falsum.checking.result import Branch, CheckResult
     from falsum.logic.explanation import Explanation
+    from falsum.questions.shrinking.shrink import Shrunk
     from falsum.report.tree import Tree
     from falsum.search.result import Result
-    from falsum.search.shrinking import Shrunk
 
 MOST_PANELS, MOST_SCORES, MOST_STEPS, MOST_EXHIBITS, MOST_CELLS = 16, 6, 400, 40, 40_000
 CLOSE_UP = 200  # samples on either side of the decisive one, for a trace too long to show them
@@ -180,8 +180,8 @@ def _config_text(config: Mapping[str, Any]) -> str:
 
     import yaml
 
-    from falsum.tracking.credentials import conceal
-    from falsum.tracking.journal import to_json
+    from falsum.runs.credentials import conceal
+    from falsum.runs.journal import to_json
 
     return yaml.safe_dump(conceal(json.loads(to_json(config))), sort_keys=False, allow_unicode=True)
 

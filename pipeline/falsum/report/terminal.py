@@ -22,9 +22,9 @@ if TYPE_CHECKING:
     from falsum.checking.result import Branch, CheckResult
     from falsum.logic.explanation import Explanation
     from falsum.logic.trace import Trace
+    from falsum.questions.shrinking.shrink import Shrunk
     from falsum.report.panels import Panel
     from falsum.search.result import Result
-    from falsum.search.shrinking import Shrunk
 
 STYLES = {"violated": "bold red", "holds": "bold green", "unknown": "bold yellow", "caveat": "bold yellow"}
 CAUSE = "bold red"

@@ -6,8 +6,8 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from falsum.search.result import Run
-    from falsum.search.stimulus import Waveform
+    from falsum.inputs.stimulus import Waveform
+    from falsum.search.result import Simulation
     from falsum.systems.variables import Parameter
 
 MOST_POINTS = 12
@@ -27,7 +27,7 @@ def with_unit(text: str, unit: str) -> str:
     return f"{text} {unit}".strip()
 
 
-def settings(run: Run, seconds: str) -> dict[str, str]:
+def settings(run: Simulation, seconds: str) -> dict[str, str]:
     """What each input and parameter was set to, such as "40 % from 0 s, 100 % from 3 s"."""
 
     def amount(number: float, rules: Parameter) -> str:
@@ -52,7 +52,7 @@ def settings(run: Run, seconds: str) -> dict[str, str]:
     return lines | ({} if stimulus.seed is None else {"seed": str(stimulus.seed)})
 
 
-def switches(run: Run) -> int:
+def switches(run: Simulation) -> int:
     return sum(len(_turns(waveform)) - 1 for waveform in run.stimulus.inputs.values())
 
 

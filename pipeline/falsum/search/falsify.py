@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from falsum.inputs.parameterization import Parameterization
 from falsum.search.budget import Budget
+from falsum.search.history import Recall
 from falsum.search.loop import Observer, Requirements, Search
-from falsum.search.parameterization import Parameterization
 from falsum.search.result import Result
 from falsum.search.strategy import Observation, StrategySpec
-from falsum.search.tally import Recall
 from falsum.systems.model import Model
 
 

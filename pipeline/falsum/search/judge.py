@@ -5,18 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from falsum.errors import FalsumError, unknown_name
+from falsum.errors import FalsumError
 from falsum.logic import formula as f
 from falsum.logic import structure
-from falsum.logic.formula import Formula, signal_names
+from falsum.logic.formula import Formula
 from falsum.logic.monitor import Monitor
-from falsum.logic.parser import parse
 from falsum.logic.trace import Trace
 from falsum.logic.verdict import Verdict
 from falsum.search.strategy import Observation, Proposal
+from falsum.systems.formulas import requirement_of
 from falsum.systems.model import Model
-
-_TEMPORAL = f.TimedUnary | f.TimedBinary
 
 
 class Judge:
@@ -49,70 +47,6 @@ class Judge:
             condition.verdict is Verdict.HOLDS if condition else None,
             seconds=seconds,
         )
-
-
-def requirement_of(model: Model, formula: Formula | str) -> Formula:
-    """The formula, checked against the model, under those of its constraints that read outputs."""
-    formula = structure.with_a_past(parse(formula, time_unit=model.time_unit))
-    check_formula(model, formula, "requirement")
-    assumed = [c for c in constraints_of(model) if reads_outputs(model, c)]
-    if not assumed:
-        return formula
-    assumption = f.And(tuple(assumed)) if len(assumed) > 1 else assumed[0]
-    already = isinstance(formula, f.Implies) and formula.left == assumption
-    return formula if already else f.Implies(assumption, formula)
-
-
-def reads_outputs(model: Model, formula: Formula) -> bool:
-    return not set(signal_names(formula)) <= {*model.variables, "time"}
-
-
-def constraints_of(model: Model) -> list[Formula]:
-    """A constraint with no window ahead is meant for every instant."""
-    constraints = []
-    for given in model.constraints:
-        constraint = parse(given, time_unit=model.time_unit)
-        check_formula(model, constraint, "constraint")
-        timed = any(isinstance(node, structure.FUTURE) for node in f.subformulas(constraint))
-        constraints.append(structure.with_a_past(constraint) if timed else f.Always(constraint))
-    return constraints
-
-
-def check_formula(model: Model, formula: Formula, role: str) -> None:
-    """Refuse what can be refused without simulating. Undeclared outputs are known only afterwards."""
-    needed, horizon = structure.horizon(formula, model.step), model.time[-1]
-    if needed > horizon + 1e-6 * model.step:
-        cut = "" if math.isclose(horizon, model.horizon) else f", in whole steps of {model.step:g}"
-        raise FalsumError(
-            f"The {role} needs {needed:g} time units, but the horizon of '{model.name}' is {horizon:g}{cut}."
-        )
-    known = [*model.variables, *model.outputs, "time"]
-    for name in signal_names(formula):
-        if model.outputs and name not in known:
-            raise unknown_name("signal", name, known)
-    for node in f.subformulas(formula):
-        if isinstance(node, f.Compare):
-            _check_label(model, f.unshifted(node.left), node.right)
-            _check_label(model, f.unshifted(node.right), node.left)
-        elif isinstance(node, _TEMPORAL):
-            _check_window(model, node.window, role)
-
-
-def _check_window(model: Model, window: f.Window, role: str) -> None:
-    """Between two samples, `eventually` would fail and `always` would hold, whatever the system did."""
-    if math.ceil(window.low / model.step - 1e-6) > window.high / model.step + 1e-6:
-        raise FalsumError(
-            f"The {role}'s window [{window.low:g},{window.high:g}] holds no sample of '{model.name}', "
-            f"whose step is {model.step:g}. Widen it, or shorten the step."
-        )
-
-
-def _check_label(model: Model, signal: f.Node, label: f.Term) -> None:
-    """A misspelt choice would make its comparison false for ever, unnoticed."""
-    if isinstance(signal, f.Signal) and isinstance(label, f.Label) and signal.name in model.variables:
-        choices = np.asarray(model.variables[signal.name].choices, str).tolist()
-        if label.text not in choices:
-            raise unknown_name(f"choice of '{signal.name}':", label.text, choices)
 
 
 def _check_case(name: str, wanted: set[str], values: np.ndarray) -> None:

@@ -9,23 +9,24 @@ from typing import Any
 import numpy as np
 
 from falsum.errors import FalsumError
+from falsum.inputs.feasibility import Feasibility
+from falsum.inputs.parameterization import Parameterization
+from falsum.inputs.repair import Repair
+from falsum.inputs.space import Space
+from falsum.inputs.stimulus import Stimulus
 from falsum.logic import structure
 from falsum.logic.formula import And, Formula, Named
 from falsum.logic.trace import Trace
 from falsum.plurals import counted
 from falsum.search.budget import Budget
-from falsum.search.feasibility import Feasibility
-from falsum.search.judge import Judge, requirement_of
-from falsum.search.known import stimulus_of
-from falsum.search.parameterization import Parameterization
-from falsum.search.repair import Repair
+from falsum.search.history import History, Recall
+from falsum.search.initial import stimulus_of
+from falsum.search.judge import Judge
 from falsum.search.result import Result
 from falsum.search.runner import Runner
-from falsum.search.space import Space
-from falsum.search.stimulus import Stimulus
 from falsum.search.strategy import Observation, Problem, Proposal, Strategy, StrategySpec, make_strategy
-from falsum.search.tally import Recall, Tally
 from falsum.search.watchdog import CONTROL, Watchdog
+from falsum.systems.formulas import requirement_of
 from falsum.systems.model import Model
 
 UNFINISHED = "Stopped unfinished, because the search had ended."
@@ -40,7 +41,7 @@ class Attack:
 
     judge: Judge
     strategy: Strategy
-    tally: Tally
+    history: History
 
 
 class Search:
@@ -80,14 +81,14 @@ class Search:
         span = structure.horizon(whole, model.step) if structure.is_bounded(whole) else math.inf
         self.space = Space(model, Parameterization.of(parameterization), max(span, self.feasibility.span))
         self.problem = Problem(self.space, whole)
-        self.tally = Tally(model, self.problem)
+        self.history = History(model, self.problem)
         self.attacks: dict[str, Attack] = {}
         for i, (name, one) in enumerate(formulas.items()):
             problem = Problem(self.space, one) if self.several else self.problem
             self.attacks[name] = Attack(
                 Judge(model, one) if self.several else self.runner.judge,
                 make_strategy(strategy, problem, np.random.default_rng([seed, i] if i else seed)),
-                Tally(model, problem) if self.several else self.tally,
+                History(model, problem) if self.several else self.history,
             )
         self._rng = np.random.default_rng([seed, 0, 1])
         self._initial = [stimulus_of(model, known, self.feasibility) for known in initial]
@@ -122,7 +123,7 @@ class Search:
             self._watchdog.forgive()
             deadline = self._start + self.budget.limit("seconds")
             if not self._ended():
-                runner.executor.prepare(self.budget.limit("simulations") - len(self.tally.progress))
+                runner.executor.prepare(self.budget.limit("simulations") - len(self.history.progress))
                 self._pending = {runner.submit(proposal): proposal for proposal in self._pending.values()}
             else:
                 self._pending.clear()
@@ -143,8 +144,8 @@ class Search:
         """What has been found so far."""
         seconds = monotonic() - self._start
         attacks = self.attacks.items() if self.several else ()
-        each = {name: attack.tally.result(reason, seconds, self._recall, {}) for name, attack in attacks}
-        result = self.tally.result(reason, seconds, self._recall, each)
+        each = {name: attack.history.result(reason, seconds, self._recall, {}) for name, attack in attacks}
+        result = self.history.result(reason, seconds, self._recall, each)
         return replace(result, gave_up=self._watchdog.gives_up or result.closest is None)
 
     def _replay(self, history: Iterable[Observation]) -> float:
@@ -169,12 +170,12 @@ class Search:
 
     def _unresolved(self) -> list[Attack]:
         wanted = self.budget.limit("counterexamples")
-        return [attack for attack in self.attacks.values() if len(attack.tally.counterexamples) < wanted]
+        return [attack for attack in self.attacks.values() if len(attack.history.counterexamples) < wanted]
 
     def _has_room(self) -> bool:
         return (
             len(self._pending) < self.runner.executor.capacity
-            and len(self.tally.progress) + len(self._pending) < self.budget.limit("simulations")
+            and len(self.history.progress) + len(self._pending) < self.budget.limit("simulations")
             and bool(self._unresolved())
         )
 
@@ -190,8 +191,8 @@ class Search:
         if self._initial:
             return Proposal(self._initial.pop(0), "initial")
         controlling = any(proposal.origin == CONTROL for proposal in self._pending.values())
-        if self._watchdog.wants_control and self.tally.closest and not controlling:
-            return Proposal(self.tally.closest.stimulus, CONTROL)
+        if self._watchdog.wants_control and self.history.closest and not controlling:
+            return Proposal(self.history.closest.stimulus, CONTROL)
         attacks = self._unresolved()
         strategy = attacks[self._turn % len(attacks)].strategy
         proposal, kind = strategy.ask(), type(strategy)
@@ -230,25 +231,25 @@ class Search:
             observer(observation, trace)
         self._watchdog.add(observation)
         if self.several:
-            self.tally.add(observation, trace)
+            self.history.add(observation, trace)
         unresolved = self._unresolved()
         for i, attack in enumerate(self.attacks.values()):
             own = observation
             if observation.each:
                 own = replace(observation.each[i], proposal=observation.proposal, seconds=observation.seconds)
-            attack.tally.add(own, trace)
+            attack.history.add(own, trace)
             if attack in unresolved and observation.proposal.origin != CONTROL:
                 attack.strategy.tell(own)
 
     def _ended(self) -> str | None:
         """Why the search is over, if it is."""
-        done, failures = len(self.tally.progress), self.tally.failures
+        done, failures = len(self.history.progress), self.history.failures
         if not self._unresolved():
-            return f"Found {counted(len(self.tally.counterexamples), 'counterexample')}."
-        if self._watchdog.gives_up and self.tally.closest:
+            return f"Found {counted(len(self.history.counterexamples), 'counterexample')}."
+        if self._watchdog.gives_up and self.history.closest:
             return (
                 f"Stopped after {done} simulations: the simulator now fails even on the input of simulation "
-                f"{self.tally.closest.index + 1}, which worked. {self._watchdog.last_failure}"
+                f"{self.history.closest.index + 1}, which worked. {self._watchdog.last_failure}"
             )
         if done >= self.budget.limit("simulations"):
             reason = f"The budget of {counted(done, 'simulation')} is spent."

@@ -4,22 +4,22 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
+from falsum.displayable import Displayable
+from falsum.inputs.stimulus import Stimulus
 from falsum.logic.formula import Formula
 from falsum.logic.trace import Trace
 from falsum.logic.verdict import Verdict
 from falsum.plurals import counted
-from falsum.search.stimulus import Stimulus
 from falsum.search.strategy import Observation, Problem
 from falsum.systems.model import Model
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class Simulation:
     """One simulation that a search kept: a counterexample, the closest run or a failure."""
 
     model: Model
@@ -51,19 +51,19 @@ class Run:
 
     def __repr__(self) -> str:
         outcome = self.failure.splitlines()[0] if self.failure else f"robustness {self.robustness:.6g}"
-        return f"Run(simulation {self.index + 1}, {outcome})"
+        return f"Simulation(simulation {self.index + 1}, {outcome})"
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
+class Result(Displayable):
     """For several requirements this is about their conjunction, and `requirements` has a result for each."""
 
     model: Model
     problem: Problem
     reason: str  # why the search ended
-    counterexamples: tuple[Run, ...]  # distinct, in the order found
-    closest: Run | None  # the least robust run; None if every simulation failed
-    failures: tuple[Run, ...]
+    counterexamples: tuple[Simulation, ...]  # distinct, in the order found
+    closest: Simulation | None  # the least robust run; None if every simulation failed
+    failures: tuple[Simulation, ...]
     progress: np.ndarray  # the robustness of each simulation; NaN where it failed
     scores: Mapping[str, np.ndarray]  # what was predicted for each simulation; NaN where nothing was
     antecedent_share: float | None  # of the finished runs, those that met the condition of an implication
@@ -89,20 +89,8 @@ class Result:
         """The least that was seen; NaN if every simulation failed."""
         return self.closest.robustness if self.closest else math.nan
 
-    def plot(self, *arguments: Any, **options: Any) -> Any:
-        """A matplotlib figure of the first counterexample, or else of the closest run."""
-        return _display().plot(self, *arguments, **options)
-
-    def _repr_html_(self) -> str:
-        return _display().html(self)
-
     def __repr__(self) -> str:
         return (
             f"Result({self.verdict}, robustness {self.robustness:.6g}, "
             f"{counted(self.simulations, 'simulation')}: {self.reason})"
         )
-
-
-def _display() -> Any:
-    # Reports build on searches, so this one way back is taken only when someone asks to see a result.
-    return import_module("falsum.report.display")

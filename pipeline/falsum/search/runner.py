@@ -8,10 +8,10 @@ from numbers import Integral
 from typing import NamedTuple, Self
 
 from falsum.errors import FalsumError, require_positive
+from falsum.inputs.stimulus import Stimulus
 from falsum.logic.formula import Formula
 from falsum.logic.trace import Trace
 from falsum.search.judge import Judge
-from falsum.search.stimulus import Stimulus
 from falsum.search.strategy import Observation, Proposal
 from falsum.systems.execution import Executor, Inline
 from falsum.systems.model import Model
@@ -19,7 +19,7 @@ from falsum.systems.packing import pack
 from falsum.systems.pool import Pool
 
 
-class Simulation(NamedTuple):
+class Observed(NamedTuple):
     observation: Observation
     trace: Trace | None  # None if it failed
 
@@ -57,11 +57,11 @@ class Runner:
         self.executor.close()
         self._running.clear()
 
-    def run(self, stimulus: Stimulus | Proposal) -> Simulation:
+    def run(self, stimulus: Stimulus | Proposal) -> Observed:
         (simulation,) = self.map([stimulus])
         return simulation
 
-    def map(self, stimuli: Iterable[Stimulus | Proposal]) -> Iterator[Simulation]:
+    def map(self, stimuli: Iterable[Stimulus | Proposal]) -> Iterator[Observed]:
         """Simulations in the order given, as many at a time as there are workers. Consume it to the end."""
         waiting, finished = iter(stimuli), {}
         order: list[int] = []
@@ -82,7 +82,7 @@ class Runner:
         self.executor.submit(ticket, proposal.stimulus.values(self.model))
         return ticket
 
-    def collect(self, seconds: float = math.inf) -> tuple[int, Simulation] | None:
+    def collect(self, seconds: float = math.inf) -> tuple[int, Observed] | None:
         """The next simulation to finish and its ticket, or None if there is none within `seconds`."""
         if (done := self.executor.collect(seconds)) is None:
             return None
@@ -94,13 +94,13 @@ class Runner:
             if outcome.trace is not None:
                 observation = self.judge.observe(proposal, outcome.trace, outcome.seconds)
                 self.successes += observation.failure is None
-                return ticket, Simulation(observation, None if observation.failure else outcome.trace)
+                return ticket, Observed(observation, None if observation.failure else outcome.trace)
         except FalsumError as error:
             # Once the model has been seen to work, malformed outputs are the fault of one simulation.
             if not self.successes:
                 raise
             failure = str(error)
-        return ticket, Simulation(Observation(proposal, failure=failure, seconds=outcome.seconds), None)
+        return ticket, Observed(Observation(proposal, failure=failure, seconds=outcome.seconds), None)
 
 
 def _executor(

@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 
 from falsum.errors import FalsumError, unknown_name
+from falsum.inputs.space import Space
+from falsum.inputs.stimulus import Stimulus
 from falsum.logic import structure
 from falsum.logic.formula import Formula
 from falsum.logic.trace import Trace
 from falsum.search import strategies
-from falsum.search.space import Space
-from falsum.search.stimulus import Stimulus
 from falsum.systems.references import is_reference, resolve
 
 

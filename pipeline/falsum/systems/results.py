@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from falsum.errors import FalsumError, SimulationError, unknown_name
-from falsum.logic.logs import read_trace
 from falsum.logic.units import SECONDS
+from falsum.logs import read_trace
 from falsum.systems.outputs import as_signal, check_stamps
 
 Results = tuple[np.ndarray | None, dict[str, np.ndarray]]

@@ -6,9 +6,9 @@ from typing import Any
 
 from falsum.checking.bdd.libraries import library_named
 from falsum.checking.circuit import TRUE, OutOfTime
-from falsum.checking.race import Race
 from falsum.checking.result import Caveat, CheckResult, PropertyResult, StateSpace
 from falsum.checking.sat.solver import satisfy
+from falsum.checking.scheduler import Race
 from falsum.checking.smv.compiler import compile_model
 from falsum.checking.smv.interpreter import Undefined
 from falsum.checking.smv.model import FlatModel, Property

@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.model, arguments.property, **{name: getattr(arguments, name) for name in options}
     )
     if arguments.json:
-        from falsum.tracking.checks import summary
+        from falsum.runs.checks import summary
 
         print(json.dumps(summary(result), indent=2))
     else:
@@ -72,7 +72,7 @@ def run(arguments: argparse.Namespace) -> int:
 def run_job(config: "Config", session: "Session") -> int:
     """The same check as a recorded run: the model is the file, and the strategy an engine."""
     from falsum.checking.api import check
-    from falsum.tracking.checks import journal_writer, record_check
+    from falsum.runs.checks import journal_writer, record_check
 
     model, strategy, budget = dict(config.model), dict(config.strategy), config.budget
     path, engine = model.pop("name"), strategy.pop("name")

@@ -18,7 +18,7 @@ from falsum.errors import FalsumError
 
 if TYPE_CHECKING:
     from falsum.report.comparison_trials import Trial
-    from falsum.tracking.folder import RunFolder
+    from falsum.runs.folder import RunFolder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _selected(words: list[str], root: str) -> "list[RunFolder]":
     from falsum.report.comparison_trials import read_configs, select
-    from falsum.tracking.folder import INFO, RunFolder, find_runs
+    from falsum.runs.folder import INFO, RunFolder, find_runs
 
     found, conditions, studies = [], list[str](), list[str]()
     for word in words:

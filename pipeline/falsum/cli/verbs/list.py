@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING, Any
 
 from falsum.checking.settings import SAT_METHODS
 from falsum.errors import FalsumError, unknown_name
-from falsum.settings.choices import texts
-from falsum.settings.groups import config_folders, description, options, read_option
+from falsum.workflows.config.choices import texts
+from falsum.workflows.config.groups import config_folders, description, options, read_option
 
 if TYPE_CHECKING:
     from falsum.systems.variables import Parameter

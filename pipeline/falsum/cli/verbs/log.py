@@ -21,9 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from falsum.cli.session import warn
-    from falsum.tracking.folder import RunFolder, find_runs
-    from falsum.tracking.store import spare_the_disk
-    from falsum.tracking.sync import Stores
+    from falsum.runs.folder import RunFolder, find_runs
+    from falsum.runs.mlflow.export import Stores
+    from falsum.runs.mlflow.store import spare_the_disk
 
     runs = [RunFolder.open(name, arguments.runs) for name in arguments.run] or find_runs(arguments.runs)
     if not runs:

@@ -63,7 +63,7 @@ def _formula(text: str, settings: list[str]) -> "tuple[Formula, float]":
     from falsum.logic.formula import TimedBinary, TimedUnary, subformulas
     from falsum.logic.parser import parse
     from falsum.logic.structure import with_a_past
-    from falsum.settings.reader import read_formula
+    from falsum.workflows.config.reader import read_formula
 
     text = read_formula(text)
     constants: dict[str, Any] = {
@@ -95,7 +95,7 @@ def _pages(target: Path | None, files: list[Path]) -> list[Path | None]:
 
 def _explain(formula: "Formula", shortest: float, path: Path, arguments: argparse.Namespace) -> "Explanation":
     from falsum.logic.explanation import explain
-    from falsum.logic.logs import read_trace
+    from falsum.logs import read_trace
 
     options = {
         name: getattr(arguments, name) for name in ("time", "step", "time_unit", "decimal", "dates", "hold")

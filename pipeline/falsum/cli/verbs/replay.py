@@ -21,7 +21,7 @@ from falsum.errors import require_positive, unknown_name
 from falsum.logic.verdict import Verdict
 
 if TYPE_CHECKING:
-    from falsum.report.regression import Replay
+    from falsum.workflows.replay import Replay
 
 SETTINGS = ("model", "formula", "workers", "timeout", "isolate", "gate")
 _OUTCOMES = {
@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
     gated = settings.pop("gate", False) or arguments.gate or arguments.junit
 
     from falsum.report.junit import junit
-    from falsum.report.regression import replay
+    from falsum.workflows.replay import replay
 
     replays = replay(*places or ["latest"], isolate=settings.pop("isolate", None), **settings)
     _print(replays)

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from falsum.errors import FalsumError
 
 if TYPE_CHECKING:
-    from falsum.tracking.folder import RunFolder
+    from falsum.runs.folder import RunFolder
 
 PAGE = "report.html"
 
@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from falsum.tracking.folder import RunFolder
+    from falsum.runs.folder import RunFolder
 
     folder = RunFolder.open(arguments.run, arguments.runs)
     {"search": _of_search, "check": _of_check}.get(folder.kind, _of_analysis)(folder)
@@ -48,10 +48,10 @@ def run(arguments: argparse.Namespace) -> int:
 def _of_search(folder: "RunFolder") -> None:
     from falsum.cli.search import write_report
     from falsum.report.terminal import print_search
-    from falsum.settings.requirements import build_requirement
-    from falsum.tracking.counterexamples import load_shrunk
-    from falsum.tracking.credentials import reveal
-    from falsum.tracking.searches import load_result
+    from falsum.runs.counterexamples import load_shrunk
+    from falsum.runs.credentials import reveal
+    from falsum.runs.searches import load_result
+    from falsum.workflows.config.requirements import build_requirement
 
     result = load_result(folder)
     if result.closest is None:
@@ -70,7 +70,7 @@ def _of_search(folder: "RunFolder") -> None:
 def _of_check(folder: "RunFolder") -> None:
     from falsum.report.page import write_check_page
     from falsum.report.terminal import print_check
-    from falsum.tracking.checks import load_check
+    from falsum.runs.checks import load_check
 
     result = load_check(folder)
     write_check_page(result, folder.path / PAGE, folder.config, folder.info.get("command"))

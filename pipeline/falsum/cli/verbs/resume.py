@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from falsum.errors import FalsumError
 
 if TYPE_CHECKING:
-    from falsum.tracking.folder import RunFolder
+    from falsum.runs.folder import RunFolder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,11 +27,11 @@ def run(arguments: argparse.Namespace) -> int:
     from falsum.cli.compose import read_changes
     from falsum.cli.config import Config
     from falsum.cli.session import open_session
-    from falsum.settings.groups import merged
-    from falsum.tracking.credentials import reveal
-    from falsum.tracking.folder import RunFolder
-    from falsum.tracking.mirror import tracking_uri
-    from falsum.tracking.sources import changed_sources
+    from falsum.runs.credentials import reveal
+    from falsum.runs.folder import RunFolder
+    from falsum.runs.mlflow.mirror import tracking_uri
+    from falsum.runs.sources import changed_sources
+    from falsum.workflows.config.groups import merged
 
     name, overrides = arguments.run, arguments.overrides
     if name and "=" in name:
@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _latest_unfinished(root: str) -> "RunFolder":
-    from falsum.tracking.folder import FAILED, INTERRUPTED, find_runs
+    from falsum.runs.folder import FAILED, INTERRUPTED, find_runs
 
     stopped = [run for run in find_runs(root) if run.status in (INTERRUPTED, FAILED) and run.kind != "check"]
     if not stopped:

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING
 from falsum.errors import FalsumError
 
 if TYPE_CHECKING:
-    from falsum.tracking.store import Store
+    from falsum.runs.mlflow.store import Store
 
 HOST, PORT = "127.0.0.1", 5000
 # An experiment's own address opens on an empty page meant for language models.
@@ -33,9 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from falsum.cli.session import warn
-    from falsum.tracking.folder import find_runs
-    from falsum.tracking.store import spare_the_disk
-    from falsum.tracking.sync import Stores, experiment_of
+    from falsum.runs.folder import find_runs
+    from falsum.runs.mlflow.export import Stores, experiment_of
+    from falsum.runs.mlflow.store import spare_the_disk
 
     runs = find_runs(arguments.runs)
     if not runs:
@@ -59,7 +59,7 @@ def _serve(store: "Store", port: int, address: str, arguments: argparse.Namespac
 
     import psutil
 
-    from falsum.tracking.store import ARTIFACTS, OFFLINE, WORKSPACE
+    from falsum.runs.mlflow.store import ARTIFACTS, OFFLINE, WORKSPACE
 
     command = [sys.executable, "-P", "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
     command += [

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from falsum.search.refinement import Refinement
+from falsum.inputs.refinement import Refinement
 from falsum.search.strategies._optimizer import require
 from falsum.search.strategy import Observation, Problem, Proposal, Strategy
 

@@ -7,7 +7,7 @@ from collections.abc import Generator
 import numpy as np
 
 from falsum.errors import FalsumError
-from falsum.search.refinement import Refinement
+from falsum.inputs.refinement import Refinement
 from falsum.search.strategy import Observation, Problem, Proposal, Strategy
 
 # Yields points of the unit box as rows, and is sent their robustness: infinite where a simulation failed.

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from falsum.inputs.population import Population
 from falsum.logic.structure import parts, split
-from falsum.search.acquisition import Acquiring
-from falsum.search.population import Population
-from falsum.search.semantics import combine, logged_scores
+from falsum.search.strategies._acquisition import Acquiring
 from falsum.search.strategy import Observation, Problem
+from falsum.surrogates.part_processes import combine, logged_scores
 
 
 class DomainEstimation(Acquiring):

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from falsum.search.acquisition import Acquiring
-from falsum.search.population import Population
-from falsum.search.semantics import logged_scores
+from falsum.inputs.population import Population
+from falsum.search.strategies._acquisition import Acquiring
 from falsum.search.strategy import Observation, Problem
+from falsum.surrogates.part_processes import logged_scores
 
 
 class UpperConfidenceBound(Acquiring):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from falsum.search.refinement import Refinement
+from falsum.inputs.refinement import Refinement
 from falsum.search.strategy import Observation, Problem, Proposal, Strategy
 
 

@@ -1,5 +1,5 @@
 """The `surface` proposer of `auto`, alone."""
 
-from falsum.search.portfolio.portfolio import alone
+from falsum.search.strategies.auto.portfolio import alone
 
 STRATEGY = alone("surface")

@@ -1,0 +1,1 @@
+"""What a search may try: stimuli, parameterizations, input rules and repair."""

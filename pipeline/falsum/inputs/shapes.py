@@ -1,0 +1,45 @@
+"""A prior over signal shapes.
+
+Uniform control points average out: they almost never hold an extreme, stay small or keep a rhythm, and
+those are what break systems.
+"""
+
+import numpy as np
+
+from falsum.inputs.population import Population
+from falsum.inputs.space import Space
+
+
+def draw_shapes(space: Space, rng: np.random.Generator, size: int, limits: np.ndarray) -> Population:
+    """Random stimuli with at most `limits` control points per input."""
+    population = space.blank(size)
+    _, inputs, room = population.ticks.shape
+    each = (size, inputs, 1)
+    counts = np.floor((limits[:, None] + 1.0) ** rng.random(each)).astype(np.int64)
+    counts = np.where(rng.random(each) < 0.2, np.minimum(rng.integers(1, 4, each), limits[:, None]), counts)
+    index = np.arange(room)
+
+    gaps = rng.exponential(size=(size, inputs, room)) ** rng.choice([1, 2], each)
+    periodic = rng.random(each) < 0.3
+    duty = np.where(rng.random(each) < 0.5, 0.5, rng.uniform(0.1, 0.9, each))
+    gaps = np.where(periodic, np.where(index % 2, duty, 1 - duty), gaps) * (index < counts)
+    population.ticks[:] = (gaps.cumsum(2) - gaps) / gaps.sum(2, keepdims=True) * space.span
+    population.counts[:] = counts[..., 0]
+
+    levels = rng.random((size, inputs, room))
+    levels = np.where(rng.random(levels.shape) < rng.uniform(0.2, 1.4, each), np.rint(levels), levels)
+    pulse = np.where(index % 2, levels[..., :1], np.where(levels[..., :1] < 0.5, 1.0, 0.0))
+    levels = np.where(periodic, np.where(rng.random(each) < 0.5, pulse, 1 - pulse), levels)
+    gain = np.where(rng.random(each) < 0.3, 100.0 ** -rng.random(each), 1.0)
+    rest = np.where(rng.random(each) < 0.6, resting_levels(space)[:, None], rng.random(each))
+    population.levels[:] = rest + gain * (levels - rest)
+
+    parameters = rng.random(population.parameters.shape)
+    at_bound = rng.random(parameters.shape) < rng.uniform(-1, 1.2, (size, 1))
+    population.parameters[:] = np.where(at_bound, np.rint(parameters), parameters)
+    return space.conform(population)
+
+
+def resting_levels(space: Space) -> np.ndarray:
+    """For each input, the level nearest to zero, around which small signals lie."""
+    return np.array([np.clip(-i.low / (i.high - i.low or 1), 0, 1) for i in space.inputs.values()])

@@ -1,0 +1,218 @@
+"""The set of stimuli that a search may propose: a model's ranges and rules under a parameterization."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from falsum.errors import FalsumError, unknown_name
+from falsum.inputs.parameterization import Parameterization
+from falsum.inputs.population import Population, Rules, conform, rasterize
+from falsum.inputs.stimulus import Interface, Stimulus, Waveform
+from falsum.systems.variables import Input, Parameter
+
+FIXED_POINTS = 6
+FIRST_POINTS = 2
+
+
+class Space:
+    """Whatever comes out of `decode`, `admit` or `stimulus` obeys the ranges and input rules.
+
+    Control points lie within `span`, the time beyond which inputs cannot matter. An optimiser that wants
+    a box searches [0, 1] ** dimension(extra) and raises `extra`, the control points added to each
+    adaptive input, up to `most_extra` when it stalls.
+    """
+
+    def __init__(self, model: Interface, parameterization: Parameterization, span: float = math.inf) -> None:
+        self.time, self.inputs, self.parameters = model.time, model.inputs, model.parameters
+        self.parameterization, self.adaptive = parameterization, parameterization.name == "adaptive"
+        self.step = float(self.time[1] - self.time[0])
+        self.span = max(1, self._tick(min(span, self.time[-1])))
+        named = parameterization.points if isinstance(parameterization.points, Mapping) else {}
+        for name in {*named, *parameterization.times} - self.inputs.keys():
+            raise unknown_name("input", name, self.inputs)
+        inputs = self.inputs.values()
+        self.interpolations = [
+            "constant" if rules.discrete or rules.grid is not None else parameterization.interpolation
+            for rules in inputs
+        ]
+        hold = np.array([max(1, self._tick(rules.hold)) for rules in inputs], np.int64)
+        self.permitted = [
+            self._permitted_ticks(i, name, parameterization, hold[i]) for i, name in enumerate(self.inputs)
+        ]
+        self.capacity = np.array([len(ticks) for ticks in self.permitted], np.int64)
+        self._first = self.capacity
+        if self.adaptive:
+            first = np.array(
+                [parameterization.points_of(name) or FIRST_POINTS for name in self.inputs], np.int64
+            )
+            most = np.maximum(first, parameterization.max_points)
+            self.capacity = np.minimum(np.minimum(self.capacity, self.span // hold + 1), most)
+            self._first = np.minimum(first, self.capacity)
+        self.most_extra = int((self.capacity - self._first).max(initial=0))
+        table = (len(inputs), self.span + 1)
+        self.rules = Rules(
+            self.span,
+            np.array([_nearest(ticks, self.span) for ticks in self.permitted], np.int64).reshape(table),
+            np.array([_following(ticks, self.span) for ticks in self.permitted], np.int64).reshape(table),
+            np.full(len(inputs), not self.adaptive),
+            hold,
+            _steps(list(inputs)),
+            np.array([shape != "constant" for shape in self.interpolations], bool),
+            np.array([_slew(rules, self.step) for rules in inputs], float),
+        )
+        self._parameter_steps = _steps(list(self.parameters.values()))
+
+    def _tick(self, time: float) -> int:
+        """The first sample that is not before `time`."""
+        return math.ceil(time / self.step - 1e-7)
+
+    def _permitted_ticks(
+        self, i: int, name: str, parameterization: Parameterization, hold: int
+    ) -> np.ndarray:
+        """The ticks at which an input may have a control point."""
+        grid = self.inputs[name].grid
+        ticks = np.arange(self.span + 1)
+        if grid is not None:
+            times = np.arange(0, self.time[-1], grid) if isinstance(grid, int | float) else grid
+            ticks = np.unique([0, *(tick for time in times if (tick := self._tick(time)) < self.span)])
+        if self.adaptive:
+            return ticks
+        points = parameterization.points_of(name)
+        if name in parameterization.times:
+            times = parameterization.times[name]
+            wanted = np.array([self._tick(time) for time in times])
+            if not len(wanted) or wanted[0] != 0 or (np.diff(wanted) < hold).any():
+                gap = hold * self.step
+                raise FalsumError(
+                    f"The times of '{name}' must start at 0 and rise by {gap:g} or more: {times}."
+                )
+            wanted = wanted[wanted <= self.span]
+            if not np.isin(wanted, ticks).all():
+                raise FalsumError(f"The times of '{name}', {times}, are not all on its grid.")
+            return wanted
+        if points or grid is None:
+            smooth = self.interpolations[i] != "constant"
+            points = min(points or FIXED_POINTS, max(1, self.span // hold + smooth))
+            wanted = np.linspace(0, self.span, points, endpoint=smooth).round().astype(int)
+            ticks = np.unique(_nearest(ticks, self.span)[wanted])
+        kept = [0]
+        for tick in ticks.tolist():
+            if tick >= kept[-1] + hold:
+                kept.append(tick)
+        return np.array(kept)
+
+    def points(self, extra: int = 0) -> np.ndarray:
+        """The number of control points of each input."""
+        return np.minimum(self._first + extra, self.capacity)
+
+    def dimension(self, extra: int = 0) -> int:
+        points = self.points(extra)
+        return int((2 * points - 1 if self.adaptive else points).sum()) + len(self.parameters)
+
+    def decode(self, point: np.ndarray, extra: int = 0) -> Stimulus:
+        """Each input's values, then its switch times if they are searched; the parameters come last."""
+        point, size = np.asarray(point), self.dimension(extra)
+        if point.shape != (size,):
+            raise FalsumError(f"A point needs space.dimension() = {size} numbers, not shape {point.shape}.")
+        return self.stimulus(self.decode_all(point[None], extra))
+
+    def decode_all(self, points: np.ndarray, extra: int = 0) -> Population:
+        population = self.blank(len(points))
+        population.counts[:] = self.points(extra)
+        at = 0
+        for i, count in enumerate(self.points(extra)):
+            population.levels[:, i, :count] = _evenly(points[:, at : at + count], self.rules.steps[i])
+            at += count
+            if self.adaptive:
+                population.ticks[:, i, 1:count] = np.rint(points[:, at : at + count - 1] * self.span)
+                at += count - 1
+            else:
+                population.ticks[:, i, :count] = self.permitted[i]
+        population.parameters[:] = _evenly(points[:, at:], self._parameter_steps)
+        return self.conform(population)
+
+    def blank(self, size: int) -> Population:
+        return Population.blank(
+            size, len(self.inputs), int(self.capacity.max(initial=1)), len(self.parameters)
+        )
+
+    def conform(self, population: Population) -> Population:
+        """Make a population legal, in place."""
+        conform(population, self.rules)
+        steps = self._parameter_steps
+        levels = np.clip(population.parameters, 0, 1)
+        population.parameters[:] = np.where(steps, np.rint(levels * steps) / np.maximum(steps, 1), levels)
+        return population
+
+    def rasterize(self, population: Population, edges: np.ndarray) -> np.ndarray:
+        return rasterize(population, self.rules, edges)
+
+    def distances(self, these: Population, those: Population, cells: int) -> np.ndarray:
+        """By [member, member]: the mean difference of each input, summed with that of each parameter."""
+        edges = np.rint(np.linspace(0, max(self.span, cells), cells + 1)).astype(np.int64)
+        signals = np.abs(self.rasterize(these, edges)[:, None] - self.rasterize(those, edges)).mean(3)
+        return signals.sum(2) + np.abs(these.parameters[:, None] - those.parameters).sum(2)
+
+    def stimulus(self, population: Population, member: int = 0) -> Stimulus:
+        """One member of a legal population."""
+        waveforms = {}
+        for i, (name, rules) in enumerate(self.inputs.items()):
+            count = population.counts[member, i]
+            times = tuple(float(f"{time:.13g}") for time in self.time[population.ticks[member, i, :count]])
+            values = _scaled(rules, population.levels[member, i, :count]).tolist()
+            waveforms[name] = Waveform(times, tuple(values), self.interpolations[i])
+        levels = zip(self.parameters.items(), population.parameters[member], strict=True)
+        return Stimulus(waveforms, {name: float(_scaled(rules, level)) for (name, rules), level in levels})
+
+    def population(self, stimuli: Sequence[Stimulus]) -> Population:
+        """The legal stimuli nearest to those given."""
+        population = self.blank(len(stimuli))
+        for member, stimulus in enumerate(stimuli):
+            for i, (name, rules) in enumerate(self.inputs.items()):
+                waveform = stimulus.inputs[name]
+                ticks, values = np.rint(np.array(waveform.times) / self.step), np.array(waveform.values)
+                if not self.adaptive or (ticks <= self.span).sum() > self.capacity[i]:
+                    evenly = np.linspace(0, self.span, self.capacity[i], endpoint=False).astype(int)
+                    ticks = evenly if self.adaptive else self.permitted[i]
+                    values = waveform.sample(self.time[ticks])
+                count = population.counts[member, i] = max(1, (ticks <= self.span).sum())
+                population.ticks[member, i, :count] = ticks[:count]
+                population.levels[member, i, :count] = _level(rules, values[:count])
+            for j, (name, parameter) in enumerate(self.parameters.items()):
+                population.parameters[member, j] = _level(parameter, np.array(stimulus.parameters[name]))
+        return self.conform(population)
+
+    def admit(self, stimulus: Stimulus) -> Stimulus:
+        """The legal stimulus nearest to the one given."""
+        return self.stimulus(self.population([stimulus]))
+
+
+def _nearest(ticks: np.ndarray, span: int) -> np.ndarray:
+    return ticks[np.searchsorted((ticks[:-1] + ticks[1:]) / 2, np.arange(span + 1))]
+
+
+def _following(ticks: np.ndarray, span: int) -> np.ndarray:
+    return np.append(ticks, span + 1)[np.searchsorted(ticks, np.arange(span + 1))]
+
+
+def _steps(variables: Sequence[Parameter]) -> np.ndarray:
+    return np.array([round(v.high - v.low) if v.discrete else 0 for v in variables], np.int64)
+
+
+def _slew(rules: Input, step: float) -> float:
+    return rules.rate * step / (rules.high - rules.low) if rules.rate and rules.high > rules.low else math.inf
+
+
+def _evenly(units: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Levels from uniform numbers; rounding alone would give a discrete range's ends half their share."""
+    return np.where(steps, np.minimum(np.floor(units * (steps + 1)), steps) / np.maximum(steps, 1), units)
+
+
+def _scaled(variable: Parameter, levels: np.ndarray) -> np.ndarray:
+    values = np.clip(variable.low * (1 - levels) + variable.high * levels, variable.low, variable.high)
+    return np.rint(values) if variable.discrete else values
+
+
+def _level(variable: Parameter, values: np.ndarray) -> np.ndarray:
+    return (values - variable.low) / (variable.high - variable.low or 1)

@@ -1,0 +1,149 @@
+"""Evolution of stimuli against a cheap cost, such as a surrogate's prediction."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from falsum.compiling import compiled
+from falsum.inputs.population import Population
+from falsum.inputs.space import Space
+
+Cost = Callable[[Population], np.ndarray]
+
+
+def evolve(
+    space: Space,
+    rng: np.random.Generator,
+    start: Population,
+    cost: Cost,
+    limits: np.ndarray,
+    generations: int,
+    size: int,
+    temperature: float = 0.0,
+) -> tuple[Population, np.ndarray]:
+    """The last survivors and their costs, the first being the winner.
+
+    At temperature 0 the cheapest survive. Otherwise survivors are drawn in proportion to
+    exp(-cost / temperature), which is what sorting under Gumbel noise does.
+    """
+    population, costs = start, cost(start)
+    keep = max(4, size // 8)
+    for generation in range(generations + 1):
+        order = np.argsort(costs - temperature * rng.gumbel(size=len(costs)), kind="stable")[:keep]
+        population, costs = population.take(order), costs[order]
+        if generation < generations:
+            parents = (rng.random(size) ** 2 * len(costs)).astype(int)
+            children = mutate(space, rng, population.take(parents), limits)
+            population = Population.join([population, children])
+            costs = np.concatenate([costs, cost(children)])
+    return population, costs
+
+
+def mutate(space: Space, rng: np.random.Generator, population: Population, limits: np.ndarray) -> Population:
+    """Change each member a little or a lot, in place."""
+    size, parameters = population.parameters.shape
+    share = 1.0 if not space.inputs else parameters / (parameters + 3 * len(space.inputs))
+    tuned = np.less(rng.random(size), share)
+    if space.inputs:
+        edits = np.where(tuned, rng.random(size) < 0.3, rng.choice([1, 1, 1, 2, 2, 3], size))
+        draws = rng.random((size, 3, 8))
+        _edit(population, edits, draws, limits, space.span, space.adaptive)
+    if parameters:
+        shape = (size, parameters)
+        chosen = rng.random(shape) < rng.random((size, 1)) ** 2
+        chosen[np.arange(size), rng.integers(parameters, size=size)] = True
+        steps = rng.normal(size=shape) * 300.0 ** -rng.random((size, 1)) * chosen
+        # Survivors line up along a valley, so their differences point along it.
+        apart = rng.permutation(population.parameters) - population.parameters
+        along = apart * rng.normal(0, 0.7, (size, 1))
+        population.parameters[:] += np.where(rng.random((size, 1)) < 0.35, along, steps) * tuned[:, None]
+    return space.conform(population)
+
+
+def splice(space: Space, head: Population, cut: int, tails: Population) -> Population:
+    """Give each of `tails`, in place, the parameters of the member `head`, and its inputs before `cut`."""
+    for i, room in enumerate(space.capacity):
+        kept = np.searchsorted(head.ticks[0, i, : head.counts[0, i]], cut)
+        for k, count in enumerate(tails.counts[:, i]):
+            own = slice(np.searchsorted(tails.ticks[k, i, :count], cut, "right") - 1, count)
+            ticks = np.r_[head.ticks[0, i, :kept], np.maximum(tails.ticks[k, i, own], cut)][:room]
+            levels = np.r_[head.levels[0, i, :kept], tails.levels[k, i, own]][:room]
+            tails.counts[k, i] = len(ticks)
+            tails.ticks[k, i, : len(ticks)], tails.levels[k, i, : len(ticks)] = ticks, levels
+    tails.parameters[:] = head.parameters
+    return space.conform(tails)
+
+
+@compiled
+def _edit(
+    population: Population, edits: np.ndarray, draws: np.ndarray, limits: np.ndarray, span: int, timed: bool
+) -> None:
+    ticks, levels, counts, _ = population
+    size, inputs = counts.shape
+    for member in range(size):
+        for edit in range(edits[member]):
+            kind, which, where, width, amount, side, other, together = draws[member, edit]
+            if not timed:
+                kind *= 0.7
+            start, end = _stretch_of_time(where, width, span)
+            step = 200.0**-amount * (1 if side < 0.5 else -1)
+            for i in range(inputs):
+                if i != int(which * inputs) and (kind < 0.85 or together < 0.4):
+                    continue
+                times, values, count = ticks[member, i], levels[member, i], counts[member, i]
+                if kind < 0.55:  # a stretch of time gets a new level, or is raised, lowered or scaled
+                    first, count = _cut(times, values, count, start, limits[i] if timed else 0)
+                    last, count = _cut(times, values, count, end, limits[i] if timed else 0)
+                    for k in range(first, count if end >= span else max(last, first + 1)):
+                        if kind < 0.25:
+                            values[k] = amount if other < 0.35 else (side >= 0.5)
+                        elif kind < 0.47:
+                            values[k] += step
+                        else:
+                            values[k] *= np.exp(2 * step)
+                elif kind < 0.65:  # one level moves, alone or with all that are near it
+                    chosen = int(where * count)
+                    level = values[chosen]
+                    for k in range(count):
+                        if k == chosen or (other < 0.5 and abs(values[k] - level) < 0.2):
+                            values[k] = level + step
+                elif kind < 0.7:  # the whole input comes from another member
+                    donor = int(other * size)
+                    count = counts[donor, i]
+                    for k in range(count):
+                        times[k], values[k] = ticks[donor, i, k], levels[donor, i, k]
+                elif kind < 0.79:  # one switch moves
+                    times[int(where * count)] += int(0.3 * step * span)
+                elif kind < 0.85:  # one switch goes
+                    if count > 1:
+                        count -= 1
+                        for k in range(1 + int(where * count), count):
+                            times[k], values[k] = times[k + 1], values[k + 1]
+                else:  # all that follows an instant is shifted or stretched
+                    for k in range(1, count):
+                        if times[k] >= start:
+                            reach = 0.3 * span if kind < 0.94 else 0.5 * (times[k] - start)
+                            times[k] = max(start, times[k] + int(step * reach))
+                counts[member, i] = count
+
+
+@compiled
+def _stretch_of_time(where: float, width: float, span: int) -> tuple[int, int]:
+    """Log-uniform in length, and often touching an end."""
+    length = span * 2.5 * 200.0**-width
+    start = where * (span + length) - length
+    return int(max(start, 0.0)), int(min(start + length, span)) + 1
+
+
+@compiled
+def _cut(times: np.ndarray, values: np.ndarray, count: int, tick: int, limit: int) -> tuple[int, int]:
+    """The point that holds at `tick`, made to begin there if there is room; and the new count."""
+    at = 0
+    while at + 1 < count and times[at + 1] <= tick:
+        at += 1
+    if times[at] == tick or count >= limit:
+        return at, count
+    for k in range(count, at, -1):
+        times[k], values[k] = times[k - 1], values[k - 1]
+    times[at + 1] = tick
+    return at + 1, count + 1

@@ -1,5 +1,0 @@
-"""Recorded traces in CSV, TSV and Parquet files, as people save them."""
-
-from falsum.logic.logs.reader import read_trace
-
-__all__ = ["read_trace"]

@@ -1,0 +1,175 @@
+"""From a time column to seconds."""
+
+import re
+from datetime import date
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from falsum.errors import FalsumError
+from falsum.logic.units import SECONDS
+from falsum.logs.table import Column
+from falsum.logs.values import NumberReader, is_text, labels, missing
+
+DATE_ORDERS = ["dmy", "mdy", "ymd"]
+_DAY = 86400.0
+_SERIAL_DATES = (36_526, 54_789)  # the years 2000 to 2050, as a spreadsheet counts days
+_STAMP = (
+    r"(?i)^(?P<date>.*?)[ T,_]*(?:(?P<hours>\d{1,6}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-6]\d))?"
+    r"(?:[.,](?P<fraction>\d+))?[\s\x{202f}]*(?P<half>[AP]M)?\s*(?:Z|UTC|GMT)?"
+    r"(?:(?P<east>[-+]\d\d):?(?P<east_minutes>\d\d)?)?)?$"
+)
+
+
+def read_time(
+    columns: list[Column], numbers: NumberReader, unit: str | None, order: str | None
+) -> tuple[np.ndarray, str]:
+    """From the columns of `find_clock`: the stamps and their unit. Clocks count from the first."""
+    column, *others = columns
+    dates = next((other for other in others if other.header.is_date), None)
+    unit = column.header.unit if unit is None else unit
+    cells = column.cells
+    gaps = missing(cells) if is_text(column) else cells.is_null().to_numpy()
+    if gaps.any():
+        raise column.error(int(gaps.argmax()), "the time is missing.")
+    if pa.types.is_temporal(cells.type):
+        time, unit = _since_first(cells), "s"
+    elif is_clock(column):
+        time, unit = _clock(column, dates, unit, order), "s"
+    else:
+        time, unit = in_seconds(numbers.read(column).astype(float, copy=False), unit)
+        if unit != "s" and 1e11 < time[0] < np.inf:
+            raise column.error(0, "{cell} is not in seconds, it seems. Say --time-unit ms, us or ns.")
+        calendar = column.header.keys & {"timestamp", "datetime", "date"} or time[-1] < time[0] + 1
+        if not unit and calendar and _SERIAL_DATES[0] < time[0] < _SERIAL_DATES[1]:
+            raise column.error(0, "{cell} may be a spreadsheet's date. Say --time-unit d or --time-unit s.")
+    if not np.isfinite(time).all():
+        raise column.error(int(np.isfinite(time).argmin()), "{cell} is not a time.")
+    if (backwards := time[1:] < time[:-1]).any():
+        index = int(backwards.argmax())
+        raise column.error(index + 1, f"time runs backwards, from {column.quoted(index)} to {{cell}}.")
+    for other in others if unit in ("", "s") else ():
+        if (fractions := _fractions(time, other, numbers)) is not None:
+            return time + (fractions - fractions[0] if is_clock(column) else fractions), "s"
+    return time, unit
+
+
+def is_clock(column: Column) -> bool:
+    """Whether it holds dates or times of day, rather than plain numbers."""
+    if is_text(column):
+        return bool(re.search(r"\d:\d|\d[-/.]\d+[-/.]\d|\d[- ][A-Za-z]{3}", column.cells[0].as_py()))
+    return pa.types.is_temporal(column.cells.type)
+
+
+def _fractions(time: np.ndarray, column: Column, numbers: NumberReader) -> np.ndarray | None:
+    """The column in seconds, if it tells apart the rows that share a whole second."""
+    if column.header.subsecond and (time == np.rint(time)).all() and (time[1:] == time[:-1]).any():
+        fractions = numbers.read(column) * column.header.subsecond
+        if ((fractions >= 0) & (fractions < 1)).all() and (np.diff(time + fractions) >= 0).all():
+            return fractions
+    return None
+
+
+def in_seconds(time: np.ndarray, unit: str) -> tuple[np.ndarray, str]:
+    """Stamps in a unit that is not known stay as they are."""
+    scale = SECONDS.get(unit.lower())
+    if scale is None:
+        return time, unit
+    with np.errstate(all="ignore"):
+        if scale == _DAY:  # a spreadsheet's dates, which it keeps to the millisecond
+            return ((time - time[0]) * _DAY).round(3), "s"
+        return time * scale if scale >= 1 else time / round(1 / scale), "s"
+
+
+def _since_first(cells: pa.ChunkedArray) -> np.ndarray:
+    ticks = cells.cast(pa.int64()).to_numpy()
+    return (ticks - ticks[0]) / round(1 / SECONDS[cells.type.unit])
+
+
+def _clock(column: Column, dates: Column | None, unit: str, order: str | None) -> np.ndarray:
+    cells = column.cells
+    for zone in (None, "UTC"):  # ISO 8601 is the usual form, and by far the quickest to read
+        try:
+            cells[:1].cast(pa.timestamp("ns", zone))
+            return _since_first(cells.cast(pa.timestamp("ns", zone)))
+        except pa.ArrowInvalid:
+            pass
+    fields = pc.extract_regex(cells, _STAMP)
+    if fields.null_count:
+        raise column.error(int(fields.is_null().to_numpy().argmax()), "{cell} is not a time.")
+
+    def field(name: str) -> pa.ChunkedArray:
+        return pc.struct_field(fields, name)
+
+    def number(name: str, before: str = "0") -> np.ndarray:
+        return pc.binary_join_element_wise(before, field(name), "").cast("float64").to_numpy()
+
+    hours, half = number("hours"), pc.utf8_upper(field("half"))
+    twelve, afternoon = pc.not_equal(half, "").to_numpy(), pc.equal(half, "PM").to_numpy()
+    whole = (
+        np.where(twelve, hours % 12 + 12 * afternoon, hours) * 3600
+        + number("minutes") * 60
+        + number("seconds")
+    )
+    east = pc.if_else(pc.equal(field("east"), ""), "0", field("east")).cast("float64").to_numpy()
+    whole -= east * 3600 + np.copysign(number("east_minutes"), east) * 60
+    fraction = number("fraction", "0.")
+    if field("date")[0].as_py() or dates is not None:
+        days = Column(column.header, field("date"), column.row_of)
+        whole += _DAY * _days(days if dates is None or days.cells[0].as_py() else dates, order)
+    elif (dated := pc.not_equal(field("date"), "").to_numpy()).any():
+        raise column.error(int(dated.argmax()), "{cell} is not a time like those above it.")
+    elif pc.all(pc.equal(field("seconds"), "")).as_py() and not twelve.any():  # 12:30
+        if fraction.any() or unit.lower() in ("s", "mm:ss", "min:s"):
+            whole /= 60
+        elif unit.lower() not in ("min", "hh:mm", "h:mm"):
+            raise column.error(
+                0, "{cell} may be hours or minutes. Say --time-unit hh:mm or --time-unit mm:ss"
+            )
+    if not field("date")[0].as_py() and dates is None and whole.max() < _DAY:
+        whole += _DAY * np.cumsum(np.diff(whole, prepend=whole[0]) <= -22 * 3600)  # past midnight
+    return (whole - whole[0]) + (fraction - fraction[0])
+
+
+def _days(column: Column, given: str | None) -> np.ndarray:
+    """Days since the first date. Its parts may stand in any order, if only one makes sense."""
+    texts = labels(column)
+    starts = np.flatnonzero(np.r_[True, texts[1:] != texts[:-1]])
+    readings: list[list[int]] = []
+    failure = 0
+    for order in [given] if given else DATE_ORDERS:
+        days = []
+        try:
+            for start in starts:
+                days.append(_date(texts[start], order).toordinal())
+        except (ValueError, OverflowError):
+            failure = max(failure, int(start))
+            continue
+        reading = [day - days[0] for day in days]
+        # A short year seldom comes first: only where the other readings would make the log longer.
+        if order != "ymd" or all(days == sorted(days) and reading[-1] < other[-1] for other in readings):
+            readings.append(reading)
+    if not readings:
+        raise column.error(failure, "{cell} is not a date.")
+    if readings[0] != readings[-1]:
+        changed = next(k for k, (a, b) in enumerate(zip(readings[0], readings[-1], strict=True)) if a != b)
+        problem = "{cell} may start with the day, the month or the year. Say --dates dmy, mdy or ymd"
+        raise column.error(starts[changed], problem)
+    return np.repeat(readings[0], np.diff(starts, append=texts.size))
+
+
+def _date(text: str, order: str) -> date:
+    if match := re.fullmatch(r"(\d+)([-/.]) ?(\d+)\2 ?(\d+)(?: 00:00:00[.0]*)?", text):
+        first, second, third = int(match[1]), int(match[3]), int(match[4])
+        if len(match[1]) == 4 or order == "ymd":
+            return date(first + 2000 * (first < 100), second, third)
+        day, month = (first, second) if order == "dmy" or match[2] == "." else (second, first)
+        return date(third + 2000 * (third < 100), month, day)
+    if match := re.fullmatch(r"(\d+) days?", text):  # how pandas writes a duration
+        return date.fromordinal(int(match[1]) + 1)
+    if len(text) > 40 or not re.search(r"[A-Za-z]{3}", text) or len(re.findall(r"\d+", text)) != 2:
+        raise FalsumError(text)
+    from dateutil import parser
+
+    return parser.parse(text, ignoretz=True).date()

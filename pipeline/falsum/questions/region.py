@@ -1,0 +1,259 @@
+"""Where does it fail?"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property, partial
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
+from scipy.special import expit
+
+from falsum.errors import FalsumError, require_positive
+from falsum.logic.formula import Formula
+from falsum.logic.printer import caption
+from falsum.plurals import counted
+from falsum.questions.box import Axis
+from falsum.questions.influence import Influence, influences, maps
+from falsum.questions.learner import points_of
+from falsum.questions.modes import Group, Mapper, group
+from falsum.questions.question import Answer, Question, calibration, checked, limited, single
+from falsum.questions.shrinking.shrink import Shrunk, shrink
+from falsum.questions.surrogate import thinned
+from falsum.search.budget import Budget
+from falsum.search.loop import Observer, Search
+from falsum.search.result import Result, Simulation
+from falsum.search.strategy import Observation
+from falsum.systems.model import Model
+
+DIFFERENT = 0.02  # of its range, by which some value of two counterexamples must differ
+NARROW, MOST_RANGES = 0.6, 4  # a mode is described by the axes on which it spans less of the range than this
+POOL, LIKELY = 6000, 250
+
+
+@dataclass(frozen=True, eq=False)
+class Mode:
+    """Counterexamples that fail in the same way, at about the same time, from one connected set of inputs."""
+
+    failing: tuple[Formula, ...]  # the parts of the formula that count against it
+    onset: tuple[float, float]  # the earliest and latest time at which the violation begins
+    ranges: Mapping[Axis, tuple[float, float]]  # where four in five of its runs lie, on the narrowest axes
+    share: float  # of the violations that the surrogate predicts
+    runs: tuple[Simulation, ...]  # the least robust first, but those that also fail in another way last
+    # Simplifies the first of them within this mode. It takes the options of `falsum.shrink`.
+    shrink: Callable[..., Shrunk]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "failing": [caption(part) for part in self.failing],
+            "onset": self.onset,
+            "ranges": [axis.between(*ends) for axis, ends in self.ranges.items()],
+            "share": self.share,
+            "runs": [run.index for run in self.runs],
+        }
+
+    def __repr__(self) -> str:
+        told = self.to_json()
+        return f"Mode({' and '.join(told['failing'])} fails for {'; '.join(told['ranges']) or 'many inputs'})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Region(Answer):
+    """`counterexamples` really differ; `result.counterexamples` has every one."""
+
+    kind: ClassVar[str] = "region"
+    question: ClassVar[str] = "Where does it fail?"
+    different: tuple[Simulation, ...]
+    modes: tuple[Mode, ...]  # the largest first
+    influence: tuple[Influence, ...]  # of each input and parameter, the largest first
+    _axes: tuple[Influence, ...]
+    _mapper: Mapper
+    _trained: bool
+
+    @property
+    def counterexamples(self) -> tuple[Simulation, ...]:
+        return self.different
+
+    @property
+    def spans(self) -> tuple[Influence, ...]:
+        """The influence of each input's stretches of time, the largest first."""
+        return _ranked(influence for influence in self._axes if influence.span)
+
+    @cached_property
+    def calibration(self) -> dict[str, Any]:
+        return calibration(self._mapper.observations)
+
+    def probability(self, /, **values: ArrayLike) -> Any:
+        """The surrogate's probability of a violation, for one set of values or for arrays of many.
+
+        An input takes the values of its control points along the last axis, or one value for them all.
+        """
+        if not self._trained:
+            raise FalsumError("Too few simulations succeeded to predict anything.")
+        box, model = self._mapper.box, self.result.model
+        model.check_names(values)
+        columns = []
+        for name, rules in model.variables.items():
+            numbers, count = rules.number(name, values[name]), sum(axis.name == name for axis in box.axes)
+            if name in model.inputs and numbers.ndim and numbers.shape[-1] not in (1, count):
+                raise FalsumError(f"'{name}' has {count} control points, not {numbers.shape[-1]}.")
+            numbers = np.atleast_1d(numbers) if name in model.inputs else numbers[..., None]
+            columns += [numbers[..., k % numbers.shape[-1]] for k in range(count)]
+        table = np.stack(np.broadcast_arrays(*columns), axis=-1)
+        return self._mapper.chances(box.points_with(table.reshape(-1, box.dimension))).reshape(
+            table.shape[:-1]
+        )[()]
+
+    @property
+    def sentence(self) -> str:
+        if not self.modes:
+            return f"None of {self.simulations} simulations violated, which does not show that no input does."
+        violations, modes = len(self.result.counterexamples), len(self.modes)
+        kinds = counted(modes, "failure mode")
+        return f"{violations} of {self.simulations} simulations violated, in {kinds}."
+
+    @property
+    def exhibits(self) -> dict[str, Simulation]:
+        return {f"mode {number}": mode.runs[0] for number, mode in enumerate(self.modes, 1)}
+
+    def figures(self) -> dict[str, float]:
+        brier = {"brier": self.calibration["brier"]} if self.calibration else {}
+        return {"modes": len(self.modes), "different": len(self.counterexamples)} | brier
+
+    @cached_property
+    def _maps(self) -> list[dict[str, Any]]:
+        ranked = np.argsort([-influence.share for influence in self._axes], kind="stable")
+        return maps(self._mapper, ranked) if self._axes else []
+
+    def details(self) -> dict[str, Any]:
+        mapper = self._mapper
+        return {
+            "failure_modes": [mode.to_json() for mode in self.modes],
+            "influence": [asdict(influence) for influence in self.influence],
+            "spans": [asdict(influence) for influence in self._axes if influence.span],
+            "maps": self._maps,
+            "violated": [observation.violated for observation in mapper.observations],
+            "failed": [run.index for run in self.result.failures],
+            "calibration": self.calibration,
+        }
+
+
+class Survey(Question):
+    """Making one checks its arguments, which are those of `failure_region`, and simulates nothing."""
+
+    def __init__(
+        self,
+        model: Model,
+        formula: Formula | str,
+        budget: int | Mapping[str, Any] | Budget = 300,
+        seed: int = 0,
+        *,
+        counterexamples: int = 10,
+        distributions: Mapping[str, Any] | None = None,
+        parameterization: Any = "fixed",
+        initial: Iterable[Any] = (),
+        **execution: Any,
+    ) -> None:
+        require_positive("counterexamples", counterexamples, Integral)
+        self.wanted, budget = counterexamples, limited(budget)
+        self._execution = {key: value for key, value in execution.items() if key != "workers"}
+        options = {"simulations": budget.simulations, "distributions": distributions, "initial": initial}
+        strategy = {"name": Mapper, "model": model, **options}
+        self.search = Search(
+            model, single(formula), strategy, parameterization, budget, seed, **checked(execution, Survey)
+        )
+
+    def answer(self, result: Result) -> Region:
+        mapper: Any = self.search.strategy
+        trained, runs = mapper.refit() is not None, result.counterexamples
+        notes = (f"{len(result.failures)} simulations failed; nothing is known there.",) * bool(
+            result.failures
+        )
+        if not (trained and runs):
+            untrained = ("Too few simulations succeeded to group them.",) * bool(runs)
+            return Region(result, notes + untrained, runs[: self.wanted], (), (), (), mapper, trained)
+        box, pool = mapper.box, mapper.focus.pool(POOL)
+        weights = pool.masses * expit(pool.odds) + 1e-300
+        likely = pool.points[mapper.rng.choice(len(weights), LIKELY, p=weights / weights.sum())]
+        stones = pool.points[pool.odds > 0][:LIKELY]
+        onsets = np.array([mapper.observations[run.index].digest[0] for run in runs])
+        groups = group(mapper, runs, onsets, stones)
+        features = box.features(points_of(run.observation for run in runs))
+        labels = np.empty(len(runs), int)
+        for label, one in enumerate(groups):
+            labels[one.members] = label
+
+        def label_of(points: np.ndarray) -> np.ndarray:
+            lengths = mapper.surrogate.lengths
+            return labels[cdist(box.features(points) / lengths, features / lengths).argmin(axis=1)]
+
+        shares = np.bincount(label_of(pool.points), weights, len(groups)) / weights.sum()
+        order = np.argsort(-shares, kind="stable")
+        modes = []
+        for label in order:
+
+            def stays(run: Simulation, label: int = label) -> bool:
+                return groups[label].admits(mapper, run) and label in label_of(
+                    box.point_of(run.stimulus)[None]
+                )
+
+            shrinker = partial(shrink, result, runs[groups[label].members[0]], keep=stays, **self._execution)
+            modes.append(_mode(mapper, groups[label], runs, float(shares[label]), shrinker))
+        different = _different(features, [groups[label].members[0] for label in order], self.wanted)
+        if len(different) < self.wanted:
+            notes += (f"Only {len(different)} counterexamples differ by {DIFFERENT:.0%} of some range.",)
+        axes, whole = influences(mapper, likely)
+        chosen = tuple(runs[k] for k in different)
+        return Region(result, notes, chosen, tuple(modes), _ranked(whole), tuple(axes), mapper, True)
+
+
+def failure_region(
+    model: Model,
+    formula: Formula | str,
+    budget: int | Mapping[str, Any] | Budget = 300,
+    seed: int = 0,
+    *,
+    observers: Sequence[Observer] = (),
+    history: Iterable[Observation] = (),
+    **options: Any,
+) -> Region:
+    """Learn where `model` violates `formula`, and group what is found into failure modes.
+
+    Options: `counterexamples` (10), how many different ones to pick; `distributions` as for `estimate`;
+    a fixed `parameterization`; and `initial`, `timeout`, `workers`, `isolate` and `cluster` as for
+    `falsify`.
+    """
+    return Survey(model, formula, budget, seed, **options).run(observers, history)
+
+
+def _mode(
+    mapper: Mapper, one: Group, runs: Sequence[Simulation], share: float, shrinker: Callable[..., Shrunk]
+) -> Mode:
+    members = tuple(runs[k] for k in one.members)
+    points = points_of(run.observation for run in members)
+    ends = np.quantile(mapper.box.values(points), [0.1, 0.9], axis=0, method="nearest")
+    widths = np.ptp(np.quantile(mapper.box.features(points), [0.1, 0.9], axis=0, method="nearest"), axis=0)
+    widths += 1 / len(points)  # a few runs span little of any range
+    axes = mapper.box.axes
+    narrow = [k for k in np.argsort(widths, kind="stable") if widths[k] < NARROW and axes[k].varies]
+    fallback = [k for k in np.argsort(widths, kind="stable") if axes[k].varies][:2]
+    ranges = {
+        axes[k]: (float(ends[0, k]), float(ends[1, k])) for k in sorted(narrow[:MOST_RANGES] or fallback)
+    }
+    onset = float(one.onsets.min()), float(one.onsets.max())
+    return Mode(tuple(sorted(one.failing, key=str)), onset, ranges, share, members, shrinker)
+
+
+def _different(features: np.ndarray, first: Sequence[int], most: int) -> list[int]:
+    """One of each mode, then those farthest from all before."""
+    chosen = list(first[:most])
+    for k in thinned(features, 4 * most, first)[len(first) :]:
+        if len(chosen) < most and cdist(features[[k]], features[chosen], "chebyshev").min() >= DIFFERENT:
+            chosen.append(k)
+    return chosen
+
+
+def _ranked(influences: Iterable[Influence]) -> tuple[Influence, ...]:
+    return tuple(sorted(influences, key=lambda influence: -influence.share))

@@ -1,0 +1,1 @@
+"""Simplifying a counterexample while it still violates."""

@@ -1,0 +1,151 @@
+"""The simulations of shrinking: which candidates get one, and which of them is the best so far."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from time import monotonic
+from typing import Any, Protocol
+
+import numpy as np
+
+from falsum.inputs.feasibility import Feasibility
+from falsum.inputs.repair import Repair
+from falsum.inputs.stimulus import Stimulus
+from falsum.logic.trace import Trace
+from falsum.questions.shrinking import simplicity
+from falsum.questions.shrinking.simplicity import tidied
+from falsum.search.result import Simulation
+from falsum.search.runner import Observed, Runner
+from falsum.search.strategy import Observation, Proposal
+
+LEAST_DEPTH = 1e-4  # of the original's robustness: 0.4 + 0.8 > 1.2 is round-off, and shows nothing
+
+Cost = Callable[[Trace], Any]
+
+
+class Memory(Protocol):
+    """The trace or the failure of each candidate, kept so that an interruption wastes no simulation."""
+
+    def get(self, stimulus: Stimulus, /) -> Trace | str | None: ...
+
+    def __setitem__(self, stimulus: Stimulus, outcome: Trace | str, /) -> None: ...
+
+
+class Spent(Exception):
+    """Shrinking is out of simulations or time."""
+
+
+class _ShareSpent(Exception):
+    """One step is out of its share of the simulations."""
+
+
+class Trials:
+    """Simulates candidates that obey the rules, each at most once, and keeps the best that violates."""
+
+    def __init__(
+        self,
+        runner: Runner,
+        run: Simulation,
+        budget: int,
+        seconds: float,
+        cost: Cost | None,
+        keep: Callable[[Simulation], bool] | None,
+        memory: Memory | None,
+    ) -> None:
+        self._memory = memory
+        self.runner, self.model, self.best, self.simulations = runner, runner.model, run, 0
+        self._budget, self._limit, self._cost, self._keep = budget, math.inf, cost, keep
+        self._seconds, self._deadline = seconds, monotonic() + seconds
+        self._expected = run.observation.seconds
+        self.ceiling = LEAST_DEPTH * run.robustness if math.isfinite(run.robustness) else 0.0
+        self._feasibility = Feasibility(self.model)
+        self._repair = Repair(self._feasibility, [run.stimulus])
+        self._known = {run.stimulus: replace(run, recorded=None)}
+        self._violating = {run.stimulus}
+        self._costs: dict[Stimulus, float] = {}
+        self.cost(run)
+        runner.successes += 1  # the model is known to work, so a candidate that breaks it only fails
+
+    @property
+    def stimulus(self) -> Stimulus:
+        return self.best.stimulus
+
+    @contextmanager
+    def share(self, share: float) -> Iterator[None]:
+        """A block that ends quietly once it has used this share of the budget."""
+        self._limit = self.simulations + math.ceil(share * self._budget)
+        with suppress(_ShareSpent):
+            yield
+        self._limit = math.inf
+
+    def simplifies(self, stimulus: Stimulus) -> bool:
+        """Whether it became the best. It is simulated only if it is simpler."""
+        best, legal = self.best, self._legal(stimulus)
+        if legal is not None and self._complexity(legal) < self._complexity(self.stimulus):
+            self._run(legal)
+        return self.best is not best
+
+    def measure(self, stimulus: Stimulus) -> Simulation | None:
+        """Its run, without the trace; None if it breaks a rule or the simulator."""
+        legal = self._legal(stimulus)
+        run = None if legal is None else self._run(legal)
+        return None if run is None or run.failure else run
+
+    def violates(self, run: Simulation) -> bool:
+        return run.stimulus in self._violating
+
+    def cost(self, run: Simulation) -> float:
+        if self._cost is None:
+            return 0.0
+        if run.stimulus not in self._costs:
+            mean = float(np.mean(self._cost(run.trace)))
+            self._costs[run.stimulus] = math.inf if math.isnan(mean) else mean
+        return self._costs[run.stimulus]
+
+    def _legal(self, stimulus: Stimulus) -> Stimulus | None:
+        stimulus = tidied(self._repair(tidied(stimulus)))
+        return stimulus if self._feasibility.allows(stimulus) else None
+
+    def _complexity(self, stimulus: Stimulus) -> tuple[int, int]:
+        return simplicity.complexity(self.model, stimulus)
+
+    def _rank(self, run: Simulation) -> tuple[float, tuple[int, int]]:
+        return self.cost(run), self._complexity(run.stimulus)
+
+    def _run(self, stimulus: Stimulus) -> Simulation:
+        if stimulus in self._known:
+            return self._known[stimulus]
+        if self.simulations >= self._budget:
+            raise Spent(f"Its budget of {self._budget} simulations is spent.")
+        if monotonic() + self._expected > self._deadline:
+            raise Spent(f"Another simulation would not fit into its {self._seconds:.3g} s.")
+        if self.simulations >= self._limit:
+            raise _ShareSpent
+        self.simulations += 1
+        observation, trace = self._simulation(stimulus)
+        run = Simulation(self.model, observation, self.best.index, trace)
+        if trace is not None:
+            self._expected = observation.seconds or self._expected
+            if (
+                observation.violated
+                and run.robustness <= self.ceiling
+                and (not self._keep or self._keep(run))
+            ):
+                self._violating.add(stimulus)
+            if self._rank(run) < self._rank(self.best) and self.violates(run):
+                self.best = run
+        self._known[stimulus] = replace(run, recorded=None)
+        return self._known[stimulus]
+
+    def _simulation(self, stimulus: Stimulus) -> Observed:
+        if self._memory is None:
+            return self.runner.run(stimulus)
+        match self._memory.get(stimulus):
+            case Trace() as stored:
+                return Observed(self.runner.judge.observe(Proposal(stimulus), stored), stored)
+            case str() as failure:
+                return Observed(Observation(Proposal(stimulus), failure=failure), None)
+        observation, trace = simulation = self.runner.run(stimulus)
+        self._memory[stimulus] = str(observation.failure) if trace is None else trace
+        return simulation

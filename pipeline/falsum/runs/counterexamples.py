@@ -1,0 +1,145 @@
+"""Counterexamples as files: JSON holds the exact input, and CSV the whole trace."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from falsum.errors import FalsumError
+from falsum.inputs.stimulus import Stimulus
+from falsum.logic.cells import as_text
+from falsum.logic.formula import Formula
+from falsum.logic.trace import Trace
+from falsum.questions.shrinking.shrink import Shrunk
+from falsum.runs.folder import FORMAT, INFO, TRACES, RunFolder
+from falsum.runs.observations import load_trace, save_trace
+from falsum.search.result import Result, Simulation
+from falsum.search.strategy import Observation, Proposal
+from falsum.systems.model import Model
+
+FOLDER = "counterexamples"
+MOST_FILES = 100  # for each requirement; the journal has them all
+
+
+def named_counterexamples(result: Result) -> Iterator[tuple[str, Result, Simulation]]:
+    """Each with the stem of its files, and the result of the requirement that it violates."""
+    prefixes = [re.sub(r"\W", "_", name) + "-" for name in result.requirements]
+    if len({prefix.casefold() for prefix in prefixes}) < len(prefixes):
+        prefixes = [f"{number}-{prefix}" for number, prefix in enumerate(prefixes, 1)]
+    each = dict(zip(prefixes, result.requirements.values(), strict=True))
+    for prefix, one in (each or {"": result}).items():
+        for number, found in enumerate(one.counterexamples[:MOST_FILES], 1):
+            yield f"{FOLDER}/{prefix}{number}", one, found
+
+
+def write_counterexample(run: RunFolder, stem: str, found: Simulation, formula: Formula, **more: Any) -> None:
+    """The JSON file names its model and requirement, so that it replays away from its run."""
+    run.write_json(
+        f"{stem}.json",
+        {
+            "format": FORMAT,
+            "formula": str(formula),
+            "robustness": found.robustness,
+            "simulation": found.index + 1,
+            **more,
+            "stimulus": found.stimulus.to_json(),
+            "choices": {
+                name: rules.choices for name, rules in found.model.variables.items() if rules.choices
+            },
+            "model": run.config["model"],
+            "requirement": run.config["requirement"],
+        },
+    )
+    if found.recorded is not None:
+        run.write(f"{stem}.csv", trace_csv(found.recorded))
+
+
+def first_counterexamples(result: Result) -> Iterator[tuple[str, Result, Simulation]]:
+    """The one of each requirement that gets shrunk, with the stem of the shrunk one's files."""
+    for stem, one, found in named_counterexamples(result):
+        if found is one.counterexamples[0]:
+            yield f"{stem}-shrunk", one, found
+
+
+def write_shrunk(run: RunFolder, stem: str, shrunk: Shrunk) -> None:
+    facts = {key: getattr(shrunk, key) for key in ("simulations", "reason", "cost", "original_cost")}
+    save_trace(run, _shrunk_trace(stem), shrunk.run.trace)
+    found = replace(shrunk.run, index=shrunk.original.index, recorded=shrunk.run.trace)
+    write_counterexample(run, stem, found, shrunk.formula, shrinking=facts)
+
+
+def load_shrunk(run: RunFolder, result: Result) -> dict[str, Shrunk]:
+    """Those that are stored, by the stem of their files."""
+    shrunk = {}
+    for stem, one, original in first_counterexamples(result):
+        if (path := run.path / f"{stem}.json").exists():
+            stored = read_counterexample(path)
+            found = stored_run(result.model, stored, load_trace(run, _shrunk_trace(stem)))
+            shrunk[stem] = Shrunk(run=found, original=original, formula=one.formula, **stored["shrinking"])
+    return shrunk
+
+
+def stored_run(model: Model, stored: Mapping[str, Any], trace: Trace | None) -> Simulation:
+    """From what `read_counterexample` gives."""
+    observation = Observation(Proposal(stored["stimulus"]), stored["robustness"], violated=True)
+    return Simulation(model, observation, stored["simulation"] - 1, trace)
+
+
+def stored_values(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """From what `read_counterexample` gives, in the form that `initial` takes.
+
+    Each choice is itself: it is stored as an index, and today's model may list them otherwise.
+    """
+    stimulus, choices = stored["stimulus"], stored.get("choices", {})
+
+    def value(name: str, number: float) -> Any:
+        return choices[name][int(number)] if name in choices else number
+
+    values = {name: value(name, number) for name, number in stimulus.parameters.items()}
+    for name, waveform in stimulus.inputs.items():
+        values[name] = vars(waveform) | {
+            "times": [*waveform.times],
+            "values": [value(name, number) for number in waveform.values],
+        }
+    return values if stimulus.seed is None else values | {"seed": stimulus.seed}
+
+
+def _shrunk_trace(stem: str) -> str:
+    return f"{TRACES}/{Path(stem).name}.npz"
+
+
+def trace_csv(trace: Trace) -> str:
+    text = io.StringIO()
+    times = [f"{time:.13g}" for time in trace.time.tolist()]  # without the noise of multiplying a step
+    columns = [[*map(as_text, v.tolist())] if v.dtype.kind == "U" else v.tolist() for v in trace.values()]
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(as_text, ["time", *trace]))
+    writer.writerows(zip(times, *columns, strict=True))
+    return text.getvalue()
+
+
+def counterexample_files(path: str | Path) -> list[Path]:
+    """The file itself, or those of a run, or of a folder of either."""
+    if Path(path).is_dir() and not Path(path, INFO).exists():
+        patterns = ("*.json", f"{FOLDER}/*.json", f"*/{FOLDER}/*.json")
+        return sorted(file for pattern in patterns for file in Path(path).glob(pattern))
+    if Path(path).is_file():
+        return [Path(path)]
+    if Path(path).suffix == ".json":
+        raise FalsumError(f"There is no file {path}.")
+    return sorted(
+        (RunFolder.open(path).path / FOLDER).glob("*.json"), key=lambda file: (len(file.name), file)
+    )
+
+
+def read_counterexample(path: Path) -> dict[str, Any]:
+    """The file's entries, with `stimulus` as a Stimulus."""
+    try:
+        stored: Mapping[str, Any] = json.loads(path.read_bytes())
+        return {**stored, "stimulus": Stimulus.from_json(stored["stimulus"])}
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise FalsumError(f"{path} is not the JSON file of a counterexample ({error!r}).") from None

@@ -1,0 +1,291 @@
+"""The run folder: the record of one run of any kind. docs/runs.md describes its files."""
+
+import json
+import os
+import platform
+import re
+import shutil
+import time
+from bisect import bisect
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cache, cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+from uuid import uuid4
+
+import yaml
+
+from falsum.errors import FalsumError, unknown_name
+from falsum.runs.credentials import conceal
+from falsum.runs.journal import JOURNAL, JournalWriter, read_journal, to_json
+from falsum.runs.sources import mixed_sources, sources
+
+if TYPE_CHECKING:
+    import numpy as np
+    from filelock import BaseFileLock
+
+FORMAT = 1
+RUNS = "runs"
+INFO, CONFIG, RESULT, LOCK = "run.json", "config.yaml", "result.json", ".lock"
+TRACES = "traces"
+RUNNING, FINISHED, INTERRUPTED, FAILED = "running", "finished", "interrupted", "failed"
+ADJUSTABLE = {"budget", "workers", "timeout", "isolate", "cluster", "shrink", "report", "gate", "tracking"}
+LIBRARIES = ("falsum", "numpy", "scipy", "scikit-learn", "numba", "hydra-core", "mlflow", "dd", "python-sat")
+
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+
+
+class RunFolder:
+    """`create` and `reopen` give a folder to write in, inside a `with` block, whose end settles the status.
+
+    The writer holds a lock that dies with its process, so readers can tell a live run from a killed one.
+    """
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self._lock: BaseFileLock | None = None
+        self._journal: JournalWriter | None = None
+        self._before: tuple[dict[str, Any], dict[str, Any]] | None = (
+            None  # info and config, until work is added
+        )
+
+    def __repr__(self) -> str:
+        return f"RunFolder({str(self.path)!r})"
+
+    @classmethod
+    def open(cls, run: str | Path, root: str | Path = RUNS) -> Self:
+        """From its path, its name under `root` or a part that no other name has, or `latest`."""
+        if (Path(run) / INFO).is_file():
+            return cls(run)
+        runs = find_runs(root)
+        if not runs or Path(run).is_dir():
+            raise FalsumError(f"'{run}' is not a run folder" + ("." if runs else f", and {root} holds none."))
+        if run == "latest":
+            return cls(max(runs, key=lambda found: found.info["started"]).path)
+        matches = [found.name for found in runs if Path(run).name in found.name]
+        if len(matches) > 1:
+            raise FalsumError(f"'{run}' fits {len(matches)} runs, such as {matches[0]} and {matches[1]}.")
+        if not matches:
+            raise unknown_name("run", str(run), [found.name for found in runs[:-6:-1]])
+        return cls(Path(root, matches[0]))
+
+    @property
+    def name(self) -> str:
+        return self.path.name or self.path.resolve().name
+
+    @cached_property
+    def info(self) -> dict[str, Any]:
+        info = self.read_json(INFO)
+        if info.get("format") != FORMAT:
+            raise FalsumError(
+                f"{self.path} has run format {info.get('format')}; this Falsum reads format {FORMAT}."
+            )
+        return info
+
+    @property
+    def kind(self) -> str:
+        return self.info["kind"]
+
+    @property
+    def tags(self) -> dict[str, str]:
+        return self.info["tags"]
+
+    @property
+    def status(self) -> str:
+        """running, finished, interrupted or failed. A run whose process has died is interrupted."""
+        if self.info["status"] == RUNNING and not self._lock and not self._in_use():
+            del self.info  # it may have ended since it was read
+            return INTERRUPTED if self.info["status"] == RUNNING else self.info["status"]
+        return self.info["status"]
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        return self._read(CONFIG, lambda text: yaml.load(text, _Loader))
+
+    @property
+    def result(self) -> dict[str, Any] | None:
+        """None until the run has one."""
+        return self.read_json(RESULT) if (self.path / RESULT).exists() else None
+
+    def read_json(self, name: str) -> dict[str, Any]:
+        return self._read(name, json.loads)
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        return (record for record, _ in read_journal(self.path))
+
+    def seconds_spent(self) -> float:
+        """From each start or resumption to the last record that followed it."""
+        moments = self.info["started"], *self.info.get("resumed", ())
+        starts = sorted(datetime.fromisoformat(moment).timestamp() for moment in moments)
+        ends = {bisect(starts, record["time"]) - 1: record["time"] for record in self.records()}
+        return sum(end - starts[i] for i, end in ends.items() if i >= 0)
+
+    @property
+    def empty(self) -> bool:
+        """Whether nothing has been learned yet."""
+        return not any((self.path / name).exists() for name in (JOURNAL, RESULT))
+
+    @classmethod
+    def create(
+        cls,
+        root: str | Path,
+        kind: str,
+        config: Mapping[str, Any],
+        label: str = "",
+        tags: Mapping[str, Any] | None = None,
+    ) -> Self:
+        """A new folder under `root`. The label goes into its name, and names the run in MLflow."""
+        identity = uuid4().hex
+        slug = re.sub(r"[^A-Za-z0-9_]+", "-", conceal(label))[:48].strip("-") or kind
+        run = cls(Path(root, f"{time.strftime('%Y%m%d-%H%M%S')}-{slug}-{identity[:6]}"))
+        run.path.mkdir(parents=True)
+        run._acquire()
+        run.write_config(config)
+        run.info = {"format": FORMAT, "id": identity, "kind": kind, "label": conceal(label) or kind}
+        tags = conceal({key: str(value) for key, value in (tags or {}).items()})
+        files = sources(run.config.get("model"))
+        if own_strategy := sources([run.config.get("strategy")]):
+            run.info["strategy_sources"] = own_strategy
+        run.update(tags=tags, status=RUNNING, started=_now(), ended=None, versions=versions(), sources=files)
+        return run
+
+    def reopen(self, config: Mapping[str, Any]) -> Self:
+        """Take the folder up again, with the settings that it had, apart from those in `ADJUSTABLE`."""
+        wanted = _stored_form(config)
+        for key in wanted.keys() & self.config.keys() - ADJUSTABLE:
+            if wanted[key] != self.config[key]:
+                raise FalsumError(
+                    f"{self.path} cannot go on with another {key}: it began with {self.config[key]!r}."
+                )
+        self._acquire()
+        vars(self).pop("info", None)
+        status = INTERRUPTED if self.info["status"] == RUNNING else self.info["status"]
+        self._before = self.info | {"status": status}, self.config
+        self.update(status=RUNNING, ended=None, error=None, resumed=[*self.info.get("resumed", ()), _now()])
+        self.write_config(config)
+        self._note_changes("sources", self.config.get("model"), void={"trial"})
+        self._note_changes("strategy_sources", [self.config.get("strategy")], void={"trial", "code"})
+        return self
+
+    def _note_changes(self, entry: str, settings: Any, void: set[str]) -> None:
+        """A run of two versions of a file speaks for neither, so it loses the tags that a study goes by."""
+        recorded = self.info.get(entry, {})
+        if (mixed := mixed_sources(settings, recorded)) != recorded:
+            tags = {key: value for key, value in self.tags.items() if key not in void}
+            self.update(**{entry: mixed}, tags=tags)
+
+    def append(self, record: Mapping[str, Any], *arrays: "np.ndarray | None") -> None:
+        """Add a line to the journal. Its numbers, and those under `scores`, become metrics in MLflow."""
+        if self._journal is None:
+            self._journal, self._before = JournalWriter(self.path), None
+            (self.path / RESULT).unlink(missing_ok=True)
+        self._journal.append(record, *arrays)
+
+    def write(self, name: str, content: str | bytes) -> Path:
+        """A file of the run, which is either whole or as it was."""
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f".{path.name}.{os.getpid()}")
+        try:
+            draft.write_bytes(content.encode() if isinstance(content, str) else content)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+        return path
+
+    def write_json(self, name: str, value: Any) -> Path:
+        return self.write(name, to_json(value, indent=2) + "\n")
+
+    def write_config(self, config: Mapping[str, Any]) -> None:
+        self.config = _stored_form(config)
+        self.write(CONFIG, yaml.dump(self.config, Dumper=_Dumper, sort_keys=False, allow_unicode=True))
+
+    def write_result(self, result: Mapping[str, Any]) -> None:
+        """Its numbers become the run's final metrics in MLflow, and its `verdict` a tag."""
+        self.write_json(RESULT, conceal(result))
+
+    def update(self, **changes: Any) -> None:
+        """Change entries of run.json."""
+        self.info = self.info | changes
+        self.write_json(INFO, self.info)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: object) -> None:
+        assert self._lock, "only a folder from create() or reopen() can be entered"
+        refused = isinstance(error, FalsumError)
+        try:
+            if self._journal:
+                self._journal.close()
+            if error is None:
+                self.update(status=FINISHED, ended=_now())
+                return
+            with suppress(OSError):  # on a full disk, the free lock alone will show that the run has stopped
+                if refused and self._before:
+                    self.update(**{"error": None, **self._before[0]})
+                    self.write_config(self._before[1])
+                elif isinstance(error, Exception):
+                    self.update(status=FAILED, ended=_now(), error=conceal(str(error) or repr(error)))
+                else:
+                    self.update(status=INTERRUPTED, ended=_now())
+        finally:
+            self._lock.release()
+            self._lock = self._journal = None
+            if refused and self.empty and not self._before:  # bad input leaves no litter
+                shutil.rmtree(self.path, ignore_errors=True)
+
+    def _acquire(self) -> None:
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self.path / LOCK, thread_local=False)
+        try:
+            lock.acquire(timeout=1)  # a reader may be holding it for an instant
+        except Timeout:
+            raise FalsumError(f"{self.path} is still running.") from None
+        self._lock = lock
+
+    def _in_use(self) -> bool:
+        from filelock import FileLock, Timeout
+
+        try:
+            with FileLock(self.path / LOCK, timeout=0.02, poll_interval=0.005):
+                return False
+        except OSError as error:
+            return isinstance(error, Timeout)
+
+    def _read(self, name: str, parse: Callable[[bytes], Any]) -> dict[str, Any]:
+        try:
+            content = parse((self.path / name).read_bytes())
+        except (OSError, ValueError, yaml.YAMLError) as error:
+            raise FalsumError(f"Cannot read {self.path / name}: {error}") from None
+        if not isinstance(content, dict):
+            raise FalsumError(f"Cannot read {self.path / name}: it holds no mapping.")
+        return content
+
+
+def find_runs(root: str | Path = RUNS) -> list[RunFolder]:
+    """The runs under `root`, oldest first. Their files are read only when asked for."""
+    return [RunFolder(info.parent) for info in sorted(Path(root).glob(f"*/{INFO}"), key=str)]
+
+
+@cache
+def versions() -> dict[str, str]:
+    from importlib.metadata import PackageNotFoundError, version
+
+    found = {"python": platform.python_version(), "platform": f"{platform.system()} {platform.machine()}"}
+    for library in LIBRARIES:
+        with suppress(PackageNotFoundError):
+            found[library] = version(library)
+    return found
+
+
+def _stored_form(config: Mapping[str, Any]) -> dict[str, Any]:
+    return conceal(json.loads(to_json(config)))
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")

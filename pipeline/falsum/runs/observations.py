@@ -1,0 +1,139 @@
+"""A search's simulations in a run folder: writing them as they finish, and reading them back."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+
+from falsum.inputs.stimulus import Stimulus
+from falsum.logic.trace import Trace
+from falsum.runs.credentials import conceal
+from falsum.runs.folder import TRACES, RunFolder
+from falsum.runs.journal import read_arrays
+from falsum.search.strategy import Observation, Proposal
+
+MOST_TRACES = 100  # of each requirement's violations; any later one can be simulated again from the journal
+
+
+class Recorder:
+    """The observer that journals a search, continuing whatever the folder holds.
+
+    With `traces`, it also keeps the traces of violations and of the closest run, so that neither a resumed
+    search nor its report has to simulate them again.
+    """
+
+    def __init__(self, run: RunFolder, traces: bool = True) -> None:
+        self.run, self.traces = run, traces
+        self._steps = 0
+        self._closest: dict[int, tuple[float, int]] = {}  # for the whole, then each requirement: margin, step
+        self._violations: set[int] = set()
+        self._violated: Counter[int] = Counter()
+        for observation in history(run, digests=False):
+            self._count(observation)
+
+    def __call__(self, observation: Observation, trace: Trace | None = None) -> None:
+        before = self._kept()
+        self._count(observation)
+        kept = self._kept()
+        if self.traces and trace is not None and self._steps in kept:
+            self.run.write(_trace_file(self._steps), _packed(trace))
+        proposal, best = observation.proposal, self._closest.get(0, (math.nan, 0))[0]
+        record = _outcome(observation) | {"best_robustness": best, "seconds": round(observation.seconds, 6)}
+        record |= {
+            "origin": proposal.origin,
+            "scores": proposal.scores,
+            "stimulus": proposal.stimulus.to_json(),
+        }
+        extras = {"point": proposal.point, "each": [*map(_outcome, observation.each)]}
+        digests = [one.digest for one in (observation, *observation.each)]
+        self.run.append(record | {key: value for key, value in extras.items() if len(value)}, *digests)
+        for step in before - kept if self.traces else ():
+            (self.run.path / _trace_file(step)).unlink(missing_ok=True)
+
+    def _count(self, observation: Observation) -> None:
+        self._steps += 1
+        if observation.failure is not None:
+            return
+        for i, one in enumerate((observation, *observation.each)):
+            if one.failure is None and (i not in self._closest or one.robustness < self._closest[i][0]):
+                self._closest[i] = one.robustness, self._steps
+            if one.violated and self._violated[i] < MOST_TRACES:
+                self._violated[i] += 1
+                self._violations.add(self._steps)
+
+    def _kept(self) -> set[int]:
+        return self._violations | {step for _, step in self._closest.values()}
+
+
+def history(run: RunFolder, digests: bool = True) -> Iterator[Observation]:
+    """The journal as `Search.run` takes it, read lazily."""
+    for record in run.records():
+        scores = {name: _number(score) for name, score in record["scores"].items()}
+        stimulus = Stimulus.from_json(record["stimulus"])
+        proposal = Proposal(stimulus, record["origin"], scores, tuple(record.get("point", ())))
+        arrays = read_arrays(run.path, record) if digests else {}
+        each = [_observation(proposal, one, arrays.get(i)) for i, one in enumerate(record.get("each", ()), 1)]
+        yield _observation(proposal, record, arrays.get(0), seconds=record["seconds"], each=tuple(each))
+
+
+def stored_trace(run: RunFolder, index: int) -> Trace | None:
+    """That of a simulation, counted from 0, if it was kept."""
+    return load_trace(run, _trace_file(index + 1))
+
+
+def save_trace(run: RunFolder, name: str, trace: Trace) -> None:
+    run.write(name, _packed(trace))
+
+
+def load_trace(run: RunFolder, name: str) -> Trace | None:
+    if not (run.path / name).exists():
+        return None
+    with np.load(run.path / name, allow_pickle=False) as stored:
+        names = stored["names"].tolist()
+        signals = {signal: stored[f"arr_{i}"] for i, signal in enumerate(names)}
+        return Trace(
+            stored["time"], signals, dict(zip([*names, "time"], stored["units"].tolist(), strict=True))
+        )
+
+
+def _packed(trace: Trace) -> bytes:
+    buffer, units = BytesIO(), [trace.units.get(name, "") for name in (*trace, "time")]
+    np.savez(buffer, *trace.values(), time=trace.time, names=list(trace), units=units)
+    return buffer.getvalue()
+
+
+def _trace_file(step: int) -> str:
+    return f"{TRACES}/{step}.npz"
+
+
+def _outcome(observation: Observation) -> dict[str, Any]:
+    outcome = {
+        "robustness": observation.robustness,
+        "violated": observation.violated,
+        "parts": observation.parts,
+    }
+    if observation.antecedent_met is not None or observation.antecedent is not None:
+        outcome["antecedent"] = {"robustness": observation.antecedent, "met": observation.antecedent_met}
+    return outcome if observation.failure is None else outcome | {"failure": conceal(observation.failure)}
+
+
+def _observation(proposal: Proposal, record: Mapping[str, Any], digest: Any, **more: Any) -> Observation:
+    antecedent = record.get("antecedent")
+    return Observation(
+        proposal,
+        _number(record["robustness"]),
+        record["violated"],
+        tuple(map(_number, record["parts"])),
+        antecedent and _number(antecedent["robustness"]),
+        antecedent and antecedent["met"],
+        digest,
+        record.get("failure"),
+        **more,
+    )
+
+
+def _number(value: float | None) -> float:
+    return math.nan if value is None else value

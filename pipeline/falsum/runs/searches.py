@@ -1,0 +1,154 @@
+"""A search as a tracked run: recording it, resuming it, and rebuilding its result from the folder."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from itertools import islice
+from typing import Any, NoReturn
+
+import numpy as np
+
+from falsum.errors import FalsumError
+from falsum.runs.counterexamples import named_counterexamples, write_counterexample
+from falsum.runs.credentials import reveal
+from falsum.runs.folder import RunFolder
+from falsum.runs.journal import to_json
+from falsum.runs.observations import Recorder, history, stored_trace
+from falsum.search.history import History
+from falsum.search.loop import Observer, Search
+from falsum.search.result import Result
+from falsum.search.strategy import Observation
+from falsum.systems.model import Model
+
+MODEL = "model.json"
+
+
+def record_search(
+    search: Search,
+    run: RunFolder,
+    observers: Sequence[Observer] = (),
+    traces: bool = True,
+    replayed: Observer = lambda observation, trace: None,
+) -> Result:
+    """Run `search` on from wherever the folder's journal ends, and store what it finds.
+
+    `replayed` observes what the journal already holds. Without `traces`, none is stored, even as CSV.
+    """
+    result = journalled(search, run, observers, traces, replayed)
+    for stem, one, found in named_counterexamples(result):
+        write_counterexample(run, stem, found if traces else replace(found, recorded=None), one.formula)
+    run.write_result(summary(result))
+    return result
+
+
+def journalled(
+    search: Search, run: RunFolder, observers: Sequence[Observer], traces: bool, replayed: Observer
+) -> Result:
+    """`record_search`, without the files of what was found."""
+
+    def past() -> Iterable[Observation]:
+        for observation in history(run):
+            replayed(observation, None)
+            yield observation
+
+    record_model(run, search.model)
+    return search.run(
+        [Recorder(run, traces), *observers], past(), partial(stored_trace, run), run.seconds_spent()
+    )
+
+
+def summary(result: Result) -> dict[str, Any]:
+    """The content of result.json."""
+    first = result.counterexamples[0].index + 1 if result.counterexamples else None
+    each = {name: summary(one) for name, one in result.requirements.items()}
+    return {
+        "verdict": result.verdict,
+        "reason": result.reason,
+        "formula": str(result.formula),
+        "simulations": result.simulations,
+        "robustness": result.robustness,
+        "counterexamples": len(result.counterexamples),
+        "first_counterexample": first,
+        "failures": len(result.failures),
+        "antecedent_share": result.antecedent_share,
+        "no_effect": result.no_effect,
+        "seconds": result.seconds,
+        "improvements": _improvements(result.progress),
+    } | ({"requirements": each} if each else {})
+
+
+def _improvements(progress: np.ndarray) -> list[tuple[int, float]]:
+    """The simulations at which the best robustness fell, each with its new value."""
+    best = np.fmin.accumulate(progress)
+    fell = ~np.isnan(best) & (best != np.append(np.nan, best[:-1]))
+    return [(int(i) + 1, float(best[i])) for i in np.flatnonzero(fell)]
+
+
+def record_model(run: RunFolder, model: Model) -> None:
+    """Store what the model declares, or check it against what is stored."""
+    declared = {
+        "name": model.name,
+        "horizon": model.horizon,
+        "step": model.step,
+        "time_unit": model.time_unit,
+        "inputs": {name: asdict(rules) for name, rules in model.inputs.items()},
+        "parameters": {name: asdict(rules) for name, rules in model.parameters.items()},
+        "outputs": model.outputs,
+        "constraints": [str(constraint) for constraint in model.constraints],
+        "stochastic": model.stochastic,
+    }
+    if not (run.path / MODEL).exists():
+        run.write_json(MODEL, declared)
+        return
+    stored, today = run.read_json(MODEL), json.loads(to_json(declared))
+    for key in stored.keys() & today.keys():
+        if not _agrees(stored[key], today[key]):
+            raise FalsumError(f"The model's '{key}' changed since {run.path} began, so it cannot go on.")
+
+
+def _agrees(stored: Any, today: Any) -> bool:
+    if isinstance(stored, Mapping) and isinstance(today, Mapping) and "low" in stored:
+        return stored.items() <= today.items()  # a later Falsum may know more rules
+    if isinstance(stored, Mapping) and isinstance(today, Mapping):
+        return stored.keys() == today.keys() and all(_agrees(stored[key], today[key]) for key in stored)
+    return bool(stored == today)
+
+
+def load_result(run: RunFolder, model: Model | None = None) -> Result:
+    """From the folder alone, finished or not. `model` serves only to simulate a trace that was not kept."""
+    if not (run.path / MODEL).exists():
+        raise FalsumError(f"{run.path} holds no simulations.")
+    config, stored = run.config, run.result or {}
+    model = model or stored_model(run)
+    # Given one feasible input, it need not find one, which the run may have managed only with `initial`.
+    known = [observation.proposal.stimulus for observation in islice(history(run, digests=False), 1)]
+    formula = reveal(config["requirement"]["formula"])
+    search = Search(
+        model, formula, "random", config["parameterization"], initial=known if model.constraints else ()
+    )
+    for observation in history(run, digests=False):
+        search.history.add(observation, None)
+        for i, attack in enumerate(search.attacks.values() if search.several else ()):
+            attack.history.add(observation.each[i] if observation.each else observation, None)
+
+    def rebuilt(history: History, told: Mapping[str, Any], each: Mapping[str, Result]) -> Result:
+        result = history.result(f"The run is {run.status}.", 0.0, partial(stored_trace, run), each)
+        return replace(
+            result, **{key: told[key] for key in ("reason", "seconds", "no_effect") if key in told}
+        )
+
+    attacks = search.attacks.items() if search.several else ()
+    each = {
+        name: rebuilt(one.history, stored.get("requirements", {}).get(name, {}), {}) for name, one in attacks
+    }
+    return rebuilt(search.history, stored, each)
+
+
+def stored_model(run: RunFolder) -> Model:
+    """What the model declared. It cannot simulate."""
+    return Model(_absent, **run.read_json(MODEL))
+
+
+def _absent(*arguments: Any, **values: Any) -> NoReturn:
+    raise FalsumError("This trace was not kept with the run, and simulating it again needs the model.")

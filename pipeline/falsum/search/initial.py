@@ -1,0 +1,56 @@
+"""Known inputs, with which a search may start."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from falsum.errors import FalsumError, unknown_name
+from falsum.inputs.feasibility import Feasibility
+from falsum.inputs.stimulus import INTERPOLATIONS, Stimulus, Waveform
+from falsum.search.result import Simulation
+from falsum.systems.model import Model
+from falsum.systems.variables import Input
+
+
+def stimulus_of(model: Model, known: Any, feasibility: Feasibility) -> Stimulus:
+    """From a stimulus, an earlier run, or values; an input's may be a mapping of `times` and `values`."""
+    try:
+        stimulus = known.stimulus if isinstance(known, Simulation) else known
+        if isinstance(stimulus, Mapping):
+            stimulus = _from_values(model, stimulus)
+        if not isinstance(stimulus, Stimulus):
+            raise FalsumError(f"expected a mapping from names to values, not {known!r}.")
+        model.check_names({**stimulus.inputs, **stimulus.parameters})
+        for name in stimulus.inputs.keys() ^ model.inputs.keys():
+            raise FalsumError(f"'{name}' must be given as the model declares it, an input or a parameter.")
+        stimulus = stimulus if model.stochastic else replace(stimulus, seed=None)
+        if breach := feasibility.breach(stimulus):
+            raise FalsumError(breach)
+    except FalsumError as error:
+        raise FalsumError(f"In 'initial': {error}") from None
+    return stimulus
+
+
+def _from_values(model: Model, values: Mapping[str, Any]) -> Stimulus:
+    model.check_names(values.keys() - ({"seed"} - model.variables.keys()))  # it may no longer need one
+    inputs = {name: _waveform(model, name, rules, values[name]) for name, rules in model.inputs.items()}
+    for name in model.parameters:
+        if np.ndim(values[name]):
+            raise FalsumError(f"The parameter '{name}' takes one value, not {values[name]!r}.")
+    parameters = {name: rules.number(name, values[name]).item() for name, rules in model.parameters.items()}
+    return Stimulus(inputs, parameters, values.get("seed") if model.stochastic else None)
+
+
+def _waveform(model: Model, name: str, rules: Input, given: Any) -> Waveform:
+    if isinstance(given, Mapping):
+        times, values = np.array(given.get("times", ()), float), rules.number(name, given.get("values", ()))
+        if times.shape != values.shape or not times.size or times[0] != 0 or (np.diff(times) <= 0).any():
+            raise FalsumError(f"'{name}' needs 'times' that rise from 0, and as many 'values'.")
+        if (interpolation := given.get("interpolation", "constant")) not in INTERPOLATIONS:
+            raise unknown_name("interpolation", interpolation, INTERPOLATIONS)
+        return Waveform(tuple(times.tolist()), tuple(values.tolist()), interpolation)
+    values = rules.number(name, model.signal(name, given))
+    switches = np.flatnonzero(np.diff(values, prepend=np.nan))
+    return Waveform(tuple(model.time[switches].tolist()), tuple(values[switches].tolist()))

@@ -1,5 +1,0 @@
-"""The default strategy."""
-
-from falsum.search.portfolio.portfolio import Portfolio
-
-STRATEGY = Portfolio

@@ -1,0 +1,1 @@
+"""What is learned from simulations, in order to predict others."""

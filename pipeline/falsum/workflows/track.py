@@ -1,0 +1,90 @@
+"""Tracking a search from Python."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from falsum.inputs.parameterization import Parameterization
+from falsum.runs.folder import RUNS, RunFolder
+from falsum.runs.mlflow.export import EXPERIMENT
+from falsum.runs.mlflow.mirror import Mirror
+from falsum.runs.searches import record_search
+from falsum.search.loop import Observer, Requirements, Search
+from falsum.search.result import Result
+from falsum.systems.model import Model
+
+
+class Tracked(NamedTuple):
+    result: Result
+    run: RunFolder
+
+
+def track(
+    model: Model,
+    formula: Requirements,
+    *,
+    runs: str | Path = RUNS,
+    mlflow: bool | str | Mirror = True,
+    experiment: str = EXPERIMENT,
+    tags: Mapping[str, Any] | None = None,
+    resume: str | Path | None = None,
+    observers: Sequence[Observer] = (),
+    **options: Any,
+) -> Tracked:
+    """`falsify(model, formula, **options)`, recorded in a new folder under `runs` and mirrored to MLflow.
+
+    `mlflow` may be False, a server's URI, or a Mirror that many calls share and the caller flushes.
+    `resume` names a run folder to continue, given the arguments that started it; the budget may differ.
+    """
+    search = Search(model, formula, **options)
+    config = _config(search, formula, options) | {"tracking": {"experiment": experiment}}
+    if resume:
+        run = RunFolder.open(resume, runs).reopen(config)
+    else:
+        label = f"{model.name} {config['strategy']['name']} seed {config['seed']}"
+        run = RunFolder.create(runs, "search", config, label, tags)
+    with Mirror(mlflow if isinstance(mlflow, str) else None) as own:
+        with run:
+            if mlflow:
+                (mlflow if isinstance(mlflow, Mirror) else own).follow(run.path)
+            result = record_search(search, run, observers)
+        for warning in own.flush():
+            warnings.warn(warning, stacklevel=2)
+    return Tracked(result, run)
+
+
+def _config(search: Search, formula: Requirements, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The call as the command line would have put it, as far as it can."""
+    strategy = options.get("strategy", "auto")
+    strategy = {"name": "auto", **strategy} if isinstance(strategy, Mapping) else {"name": strategy}
+    return {
+        "model": _model(search.model),
+        "requirement": {"formula": formula} | _later_rules(search.model),
+        "strategy": strategy | {"name": getattr(strategy["name"], "__name__", strategy["name"])},
+        "parameterization": asdict(Parameterization.of(options.get("parameterization", "adaptive"))),
+        "budget": asdict(search.budget),
+        "seed": options.get("seed", 0),
+        "workers": options.get("workers", 1),
+        "timeout": options.get("timeout"),
+    }
+
+
+def _model(model: Model) -> dict[str, Any]:
+    """How the command line can load it, if it can."""
+    loading = getattr(model, "remake", None)
+    if isinstance(loading, partial):
+        return {"name": loading.args[0], **loading.keywords}
+    return {"name": f"{model.name} (defined in Python)"}
+
+
+def _later_rules(model: Model) -> dict[str, Any]:
+    """The ranges and constraints that loading it would not give, such as those of a requirement."""
+    variables, constraints = model.as_loaded
+    rules = {
+        "inputs": {name: asdict(now) for name, now in model.variables.items() if now != variables.get(name)},
+        "assume": [str(constraint) for constraint in model.constraints[len(constraints) :]],
+    }
+    return {key: value for key, value in rules.items() if value}

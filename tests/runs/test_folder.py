@@ -1,0 +1,232 @@
+"""The run folder, and a search's record in it."""
+
+import json
+import math
+import tempfile
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+import pytest
+from cli.harness import calls, untimed, write
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from falsum.errors import FalsumError
+from falsum.inputs.stimulus import Stimulus, Waveform
+from falsum.logic.trace import Trace
+from falsum.runs.counterexamples import trace_csv
+from falsum.runs.credentials import conceal, reveal
+from falsum.runs.folder import RunFolder, find_runs
+from falsum.runs.journal import read_arrays, to_json
+from falsum.runs.observations import Recorder, history
+from falsum.runs.searches import load_result
+from falsum.runs.sources import changed_sources, sources
+from falsum.search.falsify import falsify
+from falsum.search.strategy import Observation, Proposal
+from falsum.systems.catalog import load_model
+from falsum.workflows.replay import replay
+from falsum.workflows.track import track
+
+numbers = st.floats(allow_nan=False)
+texts = st.lists(st.sampled_from(["NaN", "Infinity", '"', "\\", "é", "\n"]), max_size=4).map("".join)
+
+
+def strictly(text):
+    return json.loads(text, parse_constant=pytest.fail)
+
+
+@given(st.dictionaries(texts, numbers | texts, max_size=4))
+def test_json_is_strict_and_exact(value):
+    assert strictly(to_json({**value, "Infinity": math.nan})) == {**value, "Infinity": None}
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(numbers, numbers, st.booleans(), st.none() | st.integers(0, 9)), max_size=4))
+def test_observations_come_back_as_they_were(drawn):
+    observations = []
+    for margin, level, flag, seed in drawn:
+        stimulus = Stimulus({"u": Waveform((0.0, 0.1), (level, 1 / 3), "pchip")}, {"p": level}, seed)
+        proposal = Proposal(stimulus, "x", {"chance": level}, (level,) * flag)
+        each = (Observation(proposal, level), Observation(proposal, margin, flag)) * flag
+        observations.append(Observation(proposal, margin, flag, (margin, level), level, flag, each=each))
+    with tempfile.TemporaryDirectory() as root, RunFolder.create(root, "search", {}) as run:
+        recorder = Recorder(run)
+        for observation in observations:
+            recorder(observation)
+        assert list(history(run)) == observations
+        assert [one.proposal.stimulus.seed for one in history(run)] == [seed for *_, seed in drawn]
+
+
+def test_a_journal_cut_at_any_byte_keeps_its_whole_records(tmp_path):
+    with RunFolder.create(tmp_path, "search", {}) as run:
+        for i in range(2):
+            run.append({"i": i}, np.full(2, i))
+    whole, arrays = (run.path / "journal.jsonl").read_bytes(), (run.path / "digests.bin").read_bytes()
+    for size in range(0, len(whole) + 1, 3):
+        (run.path / "journal.jsonl").write_bytes(whole[:size])
+        (run.path / "digests.bin").write_bytes(arrays)
+        with run.reopen({}):
+            run.append({"i": 9}, None, np.full(3, 9))
+        records = list(run.records())
+        assert [record["i"] for record in records] == [*range(whole[:size].count(b"\n")), 9]
+        assert [record["step"] for record in records] == [*range(1, len(records) + 1)]
+        assert read_arrays(run.path, records[-1])[1].tolist() == [9, 9, 9]
+
+
+def test_status_follows_how_the_block_ended(tmp_path):
+    for stop, status in (RuntimeError, "failed"), (KeyboardInterrupt, "interrupted"):
+        with pytest.raises(stop), RunFolder.create(tmp_path, "search", {}) as run:
+            assert RunFolder(run.path).status == "running"
+            raise stop
+        assert RunFolder(run.path).status == status
+
+
+def test_a_run_is_found_by_path_part_or_latest(tmp_path):
+    for label in ("../at1 <a>", "at2"):
+        with RunFolder.create(tmp_path, "search", {}, label) as run:
+            assert run.path.parent == tmp_path
+    first, second = find_runs(tmp_path)
+    for name, found in (first.path, first), ("at1-a", first), (second.name, second):
+        assert RunFolder.open(name, tmp_path).path == found.path
+    first.update(started="2999-01-01T00:00:00.000+00:00")
+    assert RunFolder.open("latest", tmp_path).path == first.path
+    with pytest.raises(FalsumError, match="fits 2 runs"):
+        RunFolder.open("-at", tmp_path)
+    first.update(format=2)
+    with pytest.raises(FalsumError, match="format 2"):
+        _ = RunFolder(first.path).kind
+
+
+def test_tracking_from_python_changes_nothing_and_can_be_read_back(project):
+    model, formulas = load_model("ramp.py:model"), {"a": "always(y < 6)", "b": "always(y < 100)"}
+    plain = falsify(model, formulas, "random", budget=30, seed=3)
+    assert not Path("runs").exists()
+    _, run = track(model, formulas, strategy="random", budget=10, seed=3, mlflow=False)
+    result, run = track(model, formulas, strategy="random", budget=30, seed=3, mlflow=False, resume=run.path)
+    Path("ramp.py").unlink()
+    loaded = load_result(RunFolder.open("latest"))
+    for one in (result, loaded):
+        assert one.progress.tolist() == plain.progress.tolist() and one.reason == plain.reason
+        for name, own in one.requirements.items():
+            assert own.verdict == plain.requirements[name].verdict
+            assert np.array_equal(own.closest.trace["y"], plain.requirements[name].closest.trace["y"])
+    assert len(calls()) == 60 and plain.verdict == "violated"
+    lows = [(r["step"], r["robustness"]) for r in untimed(run) if r["robustness"] == r["best_robustness"]]
+    assert [tuple(pair) for pair in run.result["improvements"]] == lows
+
+
+def test_names_stay_text_in_a_spreadsheet():
+    trace = Trace([0, 0.1 * 3], {"=cmd()": [-1.5, 2], "mode": ["@a", "b,c"]})
+    assert trace_csv(trace) == "time,'=cmd(),mode\n0,-1.5,'@a\n0.3,2.0,\"b,c\"\n"
+
+
+def test_credentials_are_concealed(monkeypatch):
+    monkeypatch.setenv("SIM_TOKEN", "s3cr3t+token")
+    monkeypatch.setenv("USE_TOKEN", "1")
+    given = {
+        "uris": ["postgresql://me:p@ss@db/x?password=abc&mode=1", "/home/a@b"],
+        "args": "-t s3cr3t+token 1",
+    }
+    hidden = conceal(given)
+    assert hidden == {
+        "uris": ["postgresql://db/x?password=&mode=1", "/home/a@b"],
+        "args": "-t ${oc.env:SIM_TOKEN} 1",
+    }
+    assert conceal(hidden) == hidden and reveal(hidden)["args"] == given["args"]
+    monkeypatch.delenv("SIM_TOKEN")
+    with pytest.raises(FalsumError, match="SIM_TOKEN"):
+        reveal(hidden)
+
+
+def test_sources_follow_a_models_own_imports(project):
+    write("sim/plant.py", "import os, gains\nfrom parts import valve")
+    for name in ("sim/gains.py", "sim/parts/valve.py", "sim/unused.py"):
+        write(name, "k = 1")
+    model = {"name": "sim/plant.py:model"}
+    recorded = sources(model)
+    assert list(recorded) == ["sim/gains.py", "sim/parts/valve.py", "sim/plant.py"]
+    write("sim/parts/valve.py", "k = 22")
+    assert changed_sources(model, recorded) == ["sim/parts/valve.py"]
+    assert sources({"name": "cars"})["falsum.models.cars"] != sources({"name": "f16"})["falsum.models.f16"]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"command": "python sim/run.py {input}"},
+        {"command": ["python", "{here}/sim/run.py"]},
+        {"command": ["solver", "--script=sim/run.py"]},
+        {"command": "solver", "files": ["sim"]},
+    ],
+)
+def test_sources_include_what_a_command_runs(project, settings):
+    write("sim/run.py", "k = 1")
+    assert list(sources({"name": "command", **settings})) == ["sim/run.py"]
+
+
+def test_track_records_the_rules_that_were_searched_under(project):
+    model = load_model("ramp.py:model").restrict({"u": (2, 3)}).constrain("gain > 1.5")
+    _, run = track(model, "always(y < 1)", strategy="random", mlflow=False)
+    assert run.config["requirement"]["assume"] == ["gain > 1.5"]
+    assert [one.verdict for one in replay(run.path)] == ["violated"]
+    _, run = track(load_model("cars", instance=2), "y1 < 1", strategy="random", budget=1, mlflow=False)
+    assert run.config["model"]["instance"] == 2 and "inputs" not in run.config["requirement"]
+
+
+def test_a_run_whose_feasible_set_only_initial_reaches_can_be_loaded(project):
+    model = load_model("ramp.py:model").constrain("gain == 1.23456789")
+    options = {"strategy": "random", "budget": 1, "initial": [{"u": 1, "gain": 1.23456789}]}
+    assert load_result(track(model, "always(y < 1)", mlflow=False, **options).run).verdict == "violated"
+
+
+def test_requirements_with_like_names_keep_their_own_files(project):
+    formulas = {"too-high": "always(y < 0.1)", "too_high": "always(y < 0.2)"}
+    _, run = track(load_model("ramp.py:model"), formulas, strategy="random", mlflow=False)
+    assert len({one.formula for one in replay(run.path)}) == 2
+
+
+def test_a_resumed_search_gets_only_the_seconds_that_are_left(project):
+    options = {"strategy": "random", "mlflow": False}
+    _, run = track(load_model("ramp.py:model"), "y < 9", budget=2, **options)
+    began = datetime.fromisoformat(run.info["started"]) - timedelta(hours=1)
+    run.update(started=began.isoformat())
+    result, _ = track(load_model("ramp.py:model"), "y < 9", budget={"seconds": 3}, resume=run.path, **options)
+    assert result.simulations == 2 and result.seconds > 3600
+
+
+def test_each_requirement_keeps_the_traces_of_its_first_violations(tmp_path, monkeypatch):
+    monkeypatch.setattr("falsum.runs.observations.MOST_TRACES", 1)
+    proposal = Proposal(Stimulus())
+    with RunFolder.create(tmp_path, "search", {}) as run:
+        recorder = Recorder(run)
+        for margins in (-9, 1), (-1, -1), (-1, -2), (-1, -3):
+            each = tuple(Observation(proposal, margin, margin < 0) for margin in margins)
+            recorder(Observation(proposal, min(margins), True, each=each), Trace([0], {"y": [0]}))
+    assert sorted(file.stem for file in run.path.glob("traces/*")) == ["1", "2", "4"]
+
+
+def test_sources_reach_packages_and_the_data_that_a_model_loads(project, monkeypatch):
+    write(
+        "sim/plant.py",
+        """
+import parts.valves.gate, editable
+gains = np.load(Path(__file__).with_name("gains.npy"))
+limits = json.loads(Path("limits.json").read_text())
+log = open("log.txt", "a")
+def model():
+    np.loadtxt("out.csv")
+    return falsum.load_model("car.fmu")
+""",
+    )
+    write("sim/parts/valves/gate.py", "import units\nfrom ..pipes import bore")
+    write("src/editable/__init__.py", "from . import core")
+    used = ["car.fmu", "limits.json", "sim/gains.npy", "sim/units.py", "src/editable/core.py"]
+    used += ["sim/parts/__init__.py", "sim/parts/pipes.py"]
+    for name in (*used, "log.txt", "out.csv"):
+        write(name, "")
+    monkeypatch.syspath_prepend(project / "src")
+    editable = ["src/editable/__init__.py", "src/editable/core.py"]
+    expected = {*used, *editable, "sim/plant.py", "sim/parts/valves/gate.py"}
+    assert sources({"name": "sim/plant.py:model"}).keys() == expected
+    assert [*sources({"name": "editable.core:model"})] == editable
