@@ -61,6 +61,7 @@ class Stimulus:
     inputs: Mapping[str, Waveform] = field(default_factory=dict)
     parameters: Mapping[str, float] = field(default_factory=dict)
     seed: int | None = field(default=None, compare=False)  # for a stochastic model; the loop draws it
+    refinement: int = field(default=0, compare=False)  # for a refinable model: how much finer to integrate
 
     def __hash__(self) -> int:
         return hash((*self.inputs.values(), *self.parameters.values()))
@@ -72,13 +73,23 @@ class Stimulus:
             for name, rules in model.inputs.items()
         }
         parameters = {name: rules.value(self.parameters[name]) for name, rules in model.parameters.items()}
-        return signals | parameters | ({} if self.seed is None else {"seed": self.seed})
+        values = signals | parameters
+        if self.seed is not None:
+            values["seed"] = self.seed
+        if self.refinement:
+            values["_refinement"] = self.refinement
+        return values
 
     def to_json(self) -> dict[str, Any]:
-        return {
+        data: dict[str, Any] = {
             "inputs": {k: dict(vars(w)) for k, w in self.inputs.items()},
             "parameters": dict(self.parameters),
-        } | ({} if self.seed is None else {"seed": self.seed})
+        }
+        if self.seed is not None:
+            data["seed"] = self.seed
+        if self.refinement:
+            data["refinement"] = self.refinement
+        return data
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
@@ -86,4 +97,4 @@ class Stimulus:
             name: Waveform(tuple(w["times"]), tuple(w["values"]), w["interpolation"])
             for name, w in data["inputs"].items()
         }
-        return cls(inputs, dict(data["parameters"]), data.get("seed"))
+        return cls(inputs, dict(data["parameters"]), data.get("seed"), data.get("refinement", 0))
