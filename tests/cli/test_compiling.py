@@ -4,8 +4,8 @@ import sys
 from numba import njit
 from numba.core.caching import CacheImpl
 
-from falsum.cli.progress import COMPILING, compilation_notice
 from falsum.compiling import compiled
+from falsum.workflows.progress import COMPILING, compilation_notice
 
 
 def double(x):

@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 from cli.harness import LEAN, RAMP, calls, mirrored, only_run, spawned, untimed, write
 
-from falsum.cli.progress import Progress
 from falsum.inputs.stimulus import Stimulus
 from falsum.runs.folder import find_runs
 from falsum.search.strategy import Observation, Proposal
 from falsum.systems.catalog import load_model
+from falsum.workflows.progress import Progress
 
 INLINE = (*LEAN, "isolate=false")
 

@@ -10,14 +10,14 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from falsum.cli.compose import compose
-from falsum.cli.config import Config
-from falsum.cli.overrides import translate
 from falsum.errors import FalsumError
 from falsum.workflows.config.choices import complete
+from falsum.workflows.config.compose import compose
 from falsum.workflows.config.groups import options, read_option
+from falsum.workflows.config.overrides import translate
 from falsum.workflows.config.reader import read_yaml
 from falsum.workflows.config.requirements import load_requirement
+from falsum.workflows.config.settings import Config
 
 pytestmark = pytest.mark.usefixtures("project")
 FORMULA = "always[0,20](speed < 120)"

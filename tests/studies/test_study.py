@@ -11,10 +11,10 @@ import psutil
 import pytest
 
 from falsum import FalsumError
-from falsum.cli.compose import compose
 from falsum.cli.main import main
-from falsum.cli.study_plan import plan
 from falsum.runs.folder import find_runs
+from falsum.workflows.config.compose import compose
+from falsum.workflows.study_plan import plan
 
 # Every call is logged. While the file `stall` exists, a trial hangs at the 25th call of all.
 PLANT = """

@@ -9,11 +9,11 @@ from hydra.core.utils import env_override
 from hydra.types import RunMode
 from omegaconf import OmegaConf
 
-from falsum.cli.compose import PRIMARY, hydra_session, load, settle
-from falsum.cli.overrides import translate
-from falsum.cli.session import open_session
 from falsum.errors import FalsumError, unknown_name
 from falsum.runs.credentials import conceal
+from falsum.workflows.config.compose import PRIMARY, hydra_session, load, settle
+from falsum.workflows.config.overrides import translate
+from falsum.workflows.session import open_session
 
 FLAGS = ("--multirun", "--cfg", "--package", "--resolve", "--info", "--help", "--version")
 

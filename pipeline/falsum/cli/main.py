@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from falsum.cli.status import BAD_INPUT, BROKEN_PIPE, INTERRUPTED
 from falsum.errors import unknown_name
+from falsum.workflows.status import BAD_INPUT, BROKEN_PIPE, INTERRUPTED
 
 HELP = """\
 Falsum: can this system break this requirement?
@@ -61,7 +61,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return BROKEN_PIPE  # the job was cut short, so it must pass no gate
     except (Exception, SystemExit) as error:  # Python's status for these could pass for a verdict
-        from falsum.cli.crash import explained
+        from falsum.workflows.crash import explained
 
         print(f"falsum: {explained(error)}", file=sys.stderr)
         return BAD_INPUT

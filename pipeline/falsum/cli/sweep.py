@@ -22,16 +22,16 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 
-from falsum.cli.compose import PRIMARY, resolve, settle
-from falsum.cli.config import Config
-from falsum.cli.crash import explained
-from falsum.cli.overrides import is_sweep, quoted, translate
-from falsum.cli.session import Session, open_session
-from falsum.cli.status import BAD_INPUT
 from falsum.errors import FalsumError
 from falsum.runs.credentials import conceal
 from falsum.runs.folder import RunFolder
 from falsum.runs.mlflow.mirror import Mirror
+from falsum.workflows.config.compose import PRIMARY, resolve, settle
+from falsum.workflows.config.overrides import is_sweep, quoted, translate
+from falsum.workflows.config.settings import Config
+from falsum.workflows.crash import explained
+from falsum.workflows.session import Session, open_session
+from falsum.workflows.status import BAD_INPUT
 
 SWEEPS = ".sweeps"
 PERIOD = 0.3  # seconds between looks at what the jobs have posted

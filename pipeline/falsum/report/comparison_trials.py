@@ -9,8 +9,8 @@ from hashlib import sha256
 from typing import Any
 
 from falsum.errors import FalsumError, unknown_name
+from falsum.nested import flattened
 from falsum.runs.folder import CONFIG, FINISHED, RunFolder
-from falsum.workflows.config.groups import flattened
 
 # A run's settings by dotted key, each as text. Trials are pooled only if these are equal.
 Settings = tuple[tuple[str, str], ...]

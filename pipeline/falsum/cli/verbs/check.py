@@ -15,13 +15,13 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from falsum.cli.status import gate
 from falsum.errors import FalsumError, unknown_name
+from falsum.workflows.status import gate
 
 if TYPE_CHECKING:
     from falsum.checking.result import CheckResult
-    from falsum.cli.config import Config
-    from falsum.cli.session import Session
+    from falsum.workflows.config.settings import Config
+    from falsum.workflows.session import Session
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -17,9 +17,9 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from falsum.cli.status import BAD_INPUT, gate
 from falsum.errors import FalsumError
 from falsum.logic.verdict import Verdict
+from falsum.workflows.status import BAD_INPUT, gate
 
 if TYPE_CHECKING:
     from falsum.logic.explanation import Explanation

@@ -16,9 +16,10 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from falsum.cli.status import gate
 from falsum.errors import require_positive, unknown_name
 from falsum.logic.verdict import Verdict
+from falsum.output_files import Output, output_file
+from falsum.workflows.status import gate
 
 if TYPE_CHECKING:
     from falsum.workflows.replay import Replay
@@ -52,10 +53,11 @@ def run(arguments: argparse.Namespace) -> int:
     from falsum.report.junit import junit
     from falsum.workflows.replay import replay
 
+    if arguments.junit:
+        output_file(arguments.junit, Output.JUNIT, "--junit")
     replays = replay(*places or ["latest"], isolate=settings.pop("isolate", None), **settings)
     _print(replays)
     if arguments.junit:
-        arguments.junit.parent.mkdir(parents=True, exist_ok=True)
         arguments.junit.write_bytes(junit(replays))
     return gate([one.verdict for one in replays]) if gated else 0
 
@@ -63,7 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _settings(overrides: list[str]) -> dict[str, Any]:
     if not overrides:
         return {}
-    from falsum.cli.compose import read_changes
+    from falsum.workflows.config.compose import read_changes
 
     settings = read_changes(overrides)
     for key in settings.keys() - set(SETTINGS):

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from falsum.errors import FalsumError
+from falsum.output_files import Output, output_file
 
 if TYPE_CHECKING:
     from falsum.runs.folder import RunFolder
@@ -35,8 +36,8 @@ def run(arguments: argparse.Namespace) -> int:
     {"search": _of_search, "check": _of_check}.get(folder.kind, _of_analysis)(folder)
     page = folder.path / PAGE
     if arguments.output and arguments.output.resolve() != page.resolve():
-        arguments.output.parent.mkdir(parents=True, exist_ok=True)
-        page = Path(shutil.copy(page, arguments.output))
+        target = arguments.output / PAGE if arguments.output.is_dir() else arguments.output
+        page = Path(shutil.copy(page, output_file(target, Output.PAGE, "--output")))
     print(f"Report: {page}")
     if arguments.open:
         import webbrowser
@@ -46,12 +47,12 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _of_search(folder: "RunFolder") -> None:
-    from falsum.cli.search import write_report
     from falsum.report.terminal import print_search
     from falsum.runs.counterexamples import load_shrunk
     from falsum.runs.credentials import reveal
     from falsum.runs.searches import load_result
     from falsum.workflows.config.requirements import build_requirement
+    from falsum.workflows.search import write_report
 
     result = load_result(folder)
     if result.closest is None:
@@ -78,6 +79,6 @@ def _of_check(folder: "RunFolder") -> None:
 
 
 def _of_analysis(folder: "RunFolder") -> None:
-    from falsum.cli.analysis import write_report
+    from falsum.workflows.analysis import write_report
 
     write_report(folder)

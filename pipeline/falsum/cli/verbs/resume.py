@@ -24,14 +24,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from falsum.cli.compose import read_changes
-    from falsum.cli.config import Config
-    from falsum.cli.session import open_session
     from falsum.runs.credentials import reveal
     from falsum.runs.folder import RunFolder
     from falsum.runs.mlflow.mirror import tracking_uri
     from falsum.runs.sources import changed_sources
+    from falsum.workflows.config.compose import read_changes
     from falsum.workflows.config.groups import merged
+    from falsum.workflows.config.settings import Config
+    from falsum.workflows.session import open_session
 
     name, overrides = arguments.run, arguments.overrides
     if name and "=" in name:

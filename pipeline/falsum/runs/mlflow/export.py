@@ -10,12 +10,12 @@ from io import StringIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from falsum.nested import flattened
 from falsum.runs.credentials import conceal, is_secret, reveal
 from falsum.runs.folder import FAILED, FINISHED, INTERRUPTED, RUNNING, TRACES, RunFolder
 from falsum.runs.journal import ARRAYS, JOURNAL, read_journal, to_json
 from falsum.runs.mlflow.mirror import tracking_uri
 from falsum.runs.mlflow.store import Store
-from falsum.workflows.config.groups import flattened
 
 if TYPE_CHECKING:
     from mlflow.entities import Run

@@ -1,12 +1,13 @@
 """Config groups: one folder of conf/ a group, one file an option. The working directory's conf/ wins."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from importlib.resources import files
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from falsum.errors import FalsumError, found_above, unknown_name
+from falsum.nested import merged
 from falsum.workflows.config.reader import read_text, read_yaml
 
 
@@ -53,20 +54,3 @@ def description(path: Path) -> str:
     comments = takewhile(lambda line: line.startswith("#"), read_text(path).splitlines())
     text = " ".join(line.lstrip("# ") for line in comments if "@package" not in line)
     return text.partition(". ")[0].rstrip(".")
-
-
-def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    result = dict(base)
-    for key, value in changes.items():
-        both = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
-        result[key] = merged(base[key], value) if both else value
-    return result
-
-
-def flattened(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each leaf, by its dotted key."""
-    for key, value in tree.items():
-        if isinstance(value, Mapping):
-            yield from flattened(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value

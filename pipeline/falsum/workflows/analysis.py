@@ -4,15 +4,15 @@ import shlex
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from falsum.cli.config import Config
-from falsum.cli.progress import Progress, compilation_notice
-from falsum.cli.search import search_options, unless_given_up, with_known_inputs
-from falsum.cli.session import Session
-from falsum.cli.status import search_gate
 from falsum.errors import FalsumError, unknown_name
 from falsum.runs.folder import RunFolder
 from falsum.workflows.config.choices import texts
 from falsum.workflows.config.requirements import build_requirement
+from falsum.workflows.config.settings import Config
+from falsum.workflows.progress import Progress, compilation_notice
+from falsum.workflows.search import search_options, unless_given_up, with_known_inputs
+from falsum.workflows.session import Session
+from falsum.workflows.status import search_gate
 
 if TYPE_CHECKING:
     from falsum.questions.question import Answer, Question

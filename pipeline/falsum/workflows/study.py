@@ -13,16 +13,16 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from falsum.cli.config import Config
-from falsum.cli.progress import Progress
-from falsum.cli.session import Session
-from falsum.cli.status import BAD_INPUT
-from falsum.cli.study_plan import Plan, Planned, plan
-from falsum.cli.study_workers import Job, run_all
 from falsum.errors import FalsumError
 from falsum.plurals import counted
 from falsum.report.comparison_trials import read_configs, trials_of
 from falsum.runs.folder import FINISHED, INTERRUPTED, RunFolder, find_runs
+from falsum.workflows.config.settings import Config
+from falsum.workflows.progress import Progress
+from falsum.workflows.session import Session
+from falsum.workflows.status import BAD_INPUT
+from falsum.workflows.study_plan import Plan, Planned, plan
+from falsum.workflows.study_workers import Job, run_all
 
 STUDIES = "studies"  # beside the runs: a folder for each study's tables and curves
 

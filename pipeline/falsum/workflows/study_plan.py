@@ -11,13 +11,13 @@ from typing import Any
 from hydra._internal.hydra import Hydra
 from omegaconf import OmegaConf
 
-from falsum.cli.compose import hydra_session, load, settle
-from falsum.cli.config import Config
-from falsum.cli.overrides import translate
-from falsum.cli.search import with_known_inputs
 from falsum.errors import FalsumError, unknown_name
 from falsum.report.comparison_trials import digest
 from falsum.runs.sources import sources
+from falsum.workflows.config.compose import hydra_session, load, settle
+from falsum.workflows.config.overrides import translate
+from falsum.workflows.config.settings import Config
+from falsum.workflows.search import with_known_inputs
 
 AXES = {"requirements": "requirement", "strategies": "strategy", "parameterizations": "parameterization"}
 SETTINGS = ("name", *AXES, "seeds", "jobs")

@@ -10,11 +10,11 @@ from pathlib import Path
 from threading import Thread
 from typing import Any, NamedTuple
 
-from falsum.cli.crash import explained
-from falsum.cli.search import run_trial
-from falsum.cli.study_plan import Planned
 from falsum.runs.folder import RunFolder
 from falsum.systems.execution import ending
+from falsum.workflows.crash import explained
+from falsum.workflows.search import run_trial
+from falsum.workflows.study_plan import Planned
 
 
 class Job(NamedTuple):

@@ -8,17 +8,17 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any
 
-from falsum.cli.config import Config
 from falsum.runs.credentials import conceal
 from falsum.runs.folder import RunFolder
 from falsum.runs.mlflow.mirror import Mirror
+from falsum.workflows.config.settings import Config
 
 # Each of these has `run_job(config: Config, session: Session) -> int`, which returns the exit status.
 JOBS = {
-    "search": "falsum.cli.search",
+    "search": "falsum.workflows.search",
     "check": "falsum.cli.verbs.check",
-    "study": "falsum.cli.study",
-    "analysis": "falsum.cli.analysis",
+    "study": "falsum.workflows.study",
+    "analysis": "falsum.workflows.analysis",
 }
 
 

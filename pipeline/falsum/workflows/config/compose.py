@@ -20,12 +20,12 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from falsum.cli.config import Config, check_option_types
-from falsum.cli.overrides import GROUPS, NAME, SHORT_FOR_REQUIREMENT, translate
 from falsum.errors import FalsumError, unknown_name
 from falsum.workflows.config.choices import complete
 from falsum.workflows.config.groups import config_folders, merged, options
+from falsum.workflows.config.overrides import GROUPS, NAME, SHORT_FOR_REQUIREMENT, translate
 from falsum.workflows.config.reader import read_formula, read_text, read_yaml
+from falsum.workflows.config.settings import Config, check_option_types
 
 PRIMARY = "falsum"
 

@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
-from falsum.cli.config import Config
-from falsum.cli.progress import Progress, compilation_notice
-from falsum.cli.session import Session, how_to_resume
-from falsum.cli.status import search_gate
 from falsum.errors import FalsumError
 from falsum.logic.parser import parse
 from falsum.plurals import counted
 from falsum.runs.folder import RunFolder
 from falsum.workflows.config.choices import texts
 from falsum.workflows.config.requirements import build_requirement
+from falsum.workflows.config.settings import Config
+from falsum.workflows.progress import Progress, compilation_notice
+from falsum.workflows.session import Session, how_to_resume
+from falsum.workflows.status import search_gate
 
 if TYPE_CHECKING:
     from falsum.questions.shrinking.shrink import Shrunk
