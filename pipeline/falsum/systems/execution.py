@@ -10,8 +10,6 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
 
-import numpy as np
-
 from falsum.errors import FalsumError, SimulationError
 from falsum.logic.trace import Trace
 from falsum.systems.model import Model
@@ -32,7 +30,6 @@ def attempt(model: Model, values: Mapping[str, Any]) -> Outcome:
     start = perf_counter()
     try:
         trace = model.simulate(**values)
-        _refuse_nan(trace)
     except (FalsumError, SimulationError) as error:
         return Outcome(None, str(error), perf_counter() - start, isinstance(error, FalsumError))
     except (Exception, SystemExit) as error:
@@ -64,14 +61,6 @@ def extra(name: str, purpose: str) -> Iterator[None]:
         raise FalsumError(
             f"{purpose} needs the package '{error.name}': pip install 'falsum[{name}]'"
         ) from None
-
-
-def _refuse_nan(trace: Trace) -> None:
-    for name, values in trace.signals.items():
-        if values.dtype.kind == "f" and np.isnan(values.min()):
-            raise SimulationError(
-                f"Output '{name}' is NaN at time {trace.time[np.isnan(values).argmax()]:g}."
-            )
 
 
 class Executor(ABC):
