@@ -24,6 +24,7 @@ class Outcome:
     failure: str | None = None
     seconds: float = 0.0
     misdeclared: bool = False  # the model does not do what it declares, so other inputs may fare no better
+    fresh: bool = False  # it was the first simulation of a new process
 
 
 def attempt(model: Model, values: Mapping[str, Any]) -> Outcome:
@@ -67,6 +68,7 @@ class Executor(ABC):
     """Runs up to `capacity` simulations at a time. Each one that is submitted gets an outcome."""
 
     capacity = 1
+    fresh_workers = False  # whether each simulation gets a new process; `Inline` cannot give one
 
     def prepare(self, simulations: float) -> None:  # noqa: B027
         """Start what up to so many simulations will need, while the caller works out the first."""
