@@ -5,4 +5,4 @@ defaults:
 name: estimate
 distributions: {}  # uniform unless named, as in {mass: {name: norm, loc: 1500, scale: 80}} or {mode: {weights: [3, 1]}}
 confidence: 0.95
-defensive: 0.2  # the least share of plain samples; 1 is plain Monte Carlo
+defensive: 0.6  # the least share of plain samples, which narrow the interval; 1 is plain Monte Carlo

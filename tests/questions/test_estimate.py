@@ -67,8 +67,9 @@ def test_a_rare_probability_is_found_far_more_precisely_than_plain_sampling_coul
     assert answer.simulations == 500
     assert covers(answer, problem.probability)
     assert answer.probability == pytest.approx(problem.probability, rel=0.2)
-    assert problem.probability / 2 < answer.interval[0] < answer.interval[1] < 2.5 * problem.probability
-    assert answer.bound > 0.02
+    low, high = answer.interval_if_no_region_missed
+    assert problem.probability / 2 < low < problem.probability < high < 2.5 * problem.probability
+    assert 0.015 < answer.interval[1] < 0.021  # about 3 over the 180 plain samples
     # A repeat would waste a simulation, and pass for independent evidence.
     assert len({sample.proposal.point for sample in answer.samples}) == len(answer.samples)
 
@@ -110,10 +111,35 @@ def test_without_a_violation_the_bound_rests_on_the_plain_samples_alone():
     assert answer.interval == pytest.approx((0, 1 - 0.05 ** (1 / plain)))
 
 
-def test_a_flat_robustness_leaves_room_for_a_region_that_was_missed():
-    answer = Known(lambda x: np.sign(0.95 - x[..., 0]), [(0, 1)] * 2).estimate(200)
-    assert "flat" in repr(answer)
-    assert answer.interval[1] > answer.probability + 0.025
+@pytest.mark.parametrize("heavy", [0, 1, 3])
+@pytest.mark.parametrize(("unseen", "quantile"), [(0, 0.01), (2, 0.96)])
+def test_limits_of_weighted_samples_are_quantiles_under_random_shares(heavy, unseen, quantile):
+    rng = np.random.default_rng(0)
+    terms = np.r_[rng.uniform(0, 0.05, 60), [2] * heavy, np.zeros(100)]
+    means = rng.dirichlet(np.ones(len(terms) + 1), 40_000) @ np.append(terms, unseen)
+    assert confidence_limit(terms, unseen, quantile) == pytest.approx(np.quantile(means, quantile), rel=0.12)
+
+
+def valley_and_trapdoor():
+    """The surrogate follows the valley to a small violating disc. Nothing hints at the larger square."""
+
+    def margin(x):
+        return -1 if np.abs(x[:2] - 0.8).max() < 0.04 else np.linalg.norm(x - 0.3) - 0.06
+
+    return Known(margin, [(0, 1)] * 3, 0.08**2 + 4 / 3 * math.pi * 0.06**3)
+
+
+def test_the_interval_covers_a_region_that_the_surrogate_missed():
+    problem = valley_and_trapdoor()
+    answers = (problem.estimate(150, seed) for seed in range(20))
+    missed = next(answer for answer in answers if 0 < answer.probability < problem.probability / 4)
+    assert covers(missed, problem.probability)
+
+
+@pytest.mark.slow
+def test_the_interval_covers_as_often_as_it_says():
+    problem = valley_and_trapdoor()
+    assert sum(covers(problem.estimate(400, seed), problem.probability) for seed in range(20)) >= 17
 
 
 def test_failures_widen_the_interval_to_hold_either_outcome():

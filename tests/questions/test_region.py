@@ -7,7 +7,9 @@ from questions import problems
 from questions.problems import FORMULA, Known
 
 import falsum
+from falsum.questions.onsets import part_onsets
 from falsum.questions.point_selection import covering
+from falsum.search.strategy import Problem
 
 
 @pytest.fixture(scope="module")
@@ -89,6 +91,41 @@ def test_a_run_that_fails_in_two_ways_lends_neither_the_time_of_the_other():
     found = {(str(*mode.failing), mode.onset) for mode in region.modes}
     assert found == {("always(y < 0.6)", (1, 1)), ("always(z < 0.6)", (7, 7))}
     assert all(min(mode.runs[0].values.values()) < 0.6 for mode in region.modes)
+
+
+def test_a_mode_begins_at_the_first_crossing_and_its_example_breaks_only_its_own_parts():
+    def plant(t, u, gain):
+        return {"early": u * (t == 1), "late": gain * t + 2 * u[-2] * (t == 8)}
+
+    model = falsum.Model(plant, {"u": (0, 1)}, {"gain": (0, 1)}, horizon=8, step=0.5)
+    limits = {"always[0,3](early < 0.8)": ("early", 0.8), "always(late < 5)": ("late", 5)}
+    points = {"name": "fixed", "points": 2}
+    region = falsum.failure_region(model, " and ".join(limits), 80, parameterization=points)
+    assert {str(*mode.failing) for mode in region.modes} == set(limits)
+    for mode in region.modes:
+        name, limit = limits[str(*mode.failing)]
+        crossings = [model.time[(run.trace[name] >= limit).argmax()] for run in mode.runs]
+        assert mode.onset == (min(crossings), max(crossings))
+        assert all(axis.span is None or axis.span[0] <= mode.onset[1] for axis in mode.ranges)
+        for run in mode.runs[0], mode.shrink().run:
+            broken = [part for part in limits if falsum.evaluate(part, run.trace).verdict == "violated"]
+            assert broken == [str(*mode.failing)]
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ("always(x < 3)", [(3, 3)]),
+        ("always[5,9](x < 3)", [(5, 5)]),
+        ("not eventually(x > 6.5)", [(7, 7)]),
+        ("always(x < 3) or always[0,8](x < 6)", [(6, 6), (6, 6)]),
+        ("always[0,5](x > 1 implies eventually[1,2](x < 0))", [(3, 4)]),
+        ("always[0,8](x < 4) and eventually(x > 2)", [(4, 4), (math.nan, math.nan)]),
+    ],
+)
+def test_when_a_violation_begins_and_when_it_is_certain(formula, expected):
+    trace = falsum.Trace(np.arange(10), {"x": np.arange(10.0)})
+    np.testing.assert_array_equal(part_onsets(Problem(None, falsum.parse(formula)), trace), expected)
 
 
 def test_a_margin_of_zero_counts_as_its_verdict_says():

@@ -1,7 +1,8 @@
 """How likely is a violation?"""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -10,7 +11,16 @@ import numpy as np
 from falsum.errors import FalsumError
 from falsum.logic.formula import Formula
 from falsum.questions.interval import confidence_limit
-from falsum.questions.question import Answer, Question, calibration, checked, limited, single
+from falsum.questions.question import (
+    Answer,
+    Question,
+    calibration,
+    checked,
+    limited,
+    single,
+    undecided,
+    undecided_note,
+)
 from falsum.questions.sampler import Sampler
 from falsum.search.budget import Budget
 from falsum.search.loop import Observer, Search
@@ -18,26 +28,45 @@ from falsum.search.result import Result
 from falsum.search.strategy import Observation
 from falsum.systems.model import Model
 
-UNSEEN = 3  # how many times the heaviest violation drawn the next one may weigh
-FEW = 10  # weighted violations, below which their weights say nothing of those unseen
+# The interval's width is about 3 / (plain samples), and the estimate's error falls with the steered ones.
+DEFENSIVE = 0.6
+# Steered samples make the lower limit sharp, so the upper one gets most of the chance to miss.
+LOWER_TAIL_SHARE = 0.2
+HEAVIEST_UNSEEN = 3  # if no region was missed: the weight of a violation, relative to the heaviest drawn
+ENOUGH_VIOLATIONS = 10  # below this, their weights say nothing of those unseen
+COURSE_POINTS = 40  # of the plot of the estimate against the simulations
+NOTABLE_CUT = 0.01  # of the upper limit: a distribution that loses more to its range gets a note
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimate(Answer):
-    """`probability` counts known violations; the upper limits count failed simulations as violations too.
+    """`probability` counts known violations; the upper limits count undecided runs as violations too.
 
-    `interval` assumes that the surrogate has missed no region that matters. `bound` assumes nothing: it is
-    the exact one-sided upper limit from the plain samples alone.
+    `interval` holds however wrong the surrogate is. So does `bound`, the exact one-sided upper limit from
+    the plain samples alone.
     """
 
     kind: ClassVar[str] = "estimate"
     question: ClassVar[str] = "How likely is it?"
-    probability: float
-    interval: tuple[float, float]
-    bound: float
     confidence: float
     samples: tuple[Observation, ...]  # those with a weight, in order
-    wary: bool  # the interval allows for what the surrogate cannot see: a flat robustness, or failures
+
+    @property
+    def probability(self) -> float:
+        return _probability(self.samples)
+
+    @cached_property
+    def interval(self) -> tuple[float, float]:
+        return _interval(self.samples, self.confidence)
+
+    @cached_property
+    def interval_if_no_region_missed(self) -> tuple[float, float]:
+        """Narrower, but it trusts the surrogate to know every violating region that matters."""
+        return _interval(self.samples, self.confidence, trusting=True)
+
+    @property
+    def bound(self) -> float:
+        return _plain_bound(self.samples, self.confidence)
 
     @property
     def sentence(self) -> str:
@@ -45,7 +74,8 @@ class Estimate(Answer):
         if not self.probability:
             return f"The probability of a violation is at most {high:.3g}, with {level} confidence."
         interval = f"{level} interval {low:.3g} to {high:.3g}"
-        return f"The probability of a violation is {self.probability:.3g} ({interval})."
+        at_least = "at least " if any(map(undecided, self.samples)) else ""
+        return f"The probability of a violation is {at_least}{self.probability:.3g} ({interval})."
 
     def figures(self) -> dict[str, float]:
         low, high = self.interval
@@ -53,23 +83,22 @@ class Estimate(Answer):
 
     def details(self) -> dict[str, Any]:
         count = len(self.samples)
-        sizes = np.unique(np.linspace(1 + count // 20, count, 40 * bool(count)).astype(int))
+        learning = self.simulations - count
+        sizes = np.unique(np.linspace(0, count, COURSE_POINTS + 1).astype(int))[1:]
         course = [
-            (self.simulations - count + n, *_limits(self.samples[:n], self.confidence, self.wary))
+            (learning + n, _probability(self.samples[:n]), *_interval(self.samples[:n], self.confidence))
             for n in sizes
         ]
-        origins = [sample.proposal.origin for sample in self.samples]
+        outcomes = {
+            origin: [sample.violated for sample in self.samples if sample.proposal.origin == origin]
+            for origin in ("plain", "steered")
+        }
         return {
             "confidence": self.confidence,
+            "interval_if_no_region_missed": self.interval_if_no_region_missed,
             "course": course,
-            "samples": {
-                origin: [
-                    origins.count(origin),
-                    sum(s.violated for s in self.samples if s.proposal.origin == origin),
-                ]
-                for origin in ("plain", "steered")
-            },
-            "learning": self.simulations - count,
+            "samples": {origin: [len(violated), sum(violated)] for origin, violated in outcomes.items()},
+            "learning": learning,
             "calibration": calibration(self.samples),
         }
 
@@ -87,7 +116,7 @@ class Estimation(Question):
         distributions: Mapping[str, Any] | None = None,
         parameterization: Any = "fixed",
         confidence: float = 0.95,
-        defensive: float = 0.2,
+        defensive: float = DEFENSIVE,
         initial: Iterable[Any] = (),
         **execution: Any,
     ) -> None:
@@ -106,27 +135,18 @@ class Estimation(Question):
     def answer(self, result: Result) -> Estimate:
         sampler: Any = self.search.strategy
         samples = tuple(o for o in sampler.observations if "weight" in o.proposal.scores)
-        wary = sampler.flat or bool(result.failures)
-        probability, low, high = _limits(samples, self.confidence, wary)
-        bound = _plain_bound(samples, self.confidence)
+        estimate = Estimate(result, (), self.confidence, samples)
         notes = [
             f"The distribution of '{name}' was cut to its range, which leaves out {1 - law.mass:.2g} of it."
             for name, law in sampler.box.distributions.items()
-            if 1 - law.mass > 0.01 * high
+            if 1 - law.mass > NOTABLE_CUT * estimate.interval[1]
         ]
-        if failed := len(result.failures):
-            notes.append(
-                f"{failed} of the simulations failed. The upper limits count failures as violations."
-            )
+        notes += undecided_note(sampler.observations, "The upper limits count such samples as violations.")
         if not samples:
             notes.append("The run ended before any sample was drawn.")
-        elif result.counterexamples and not probability:
+        elif result.counterexamples and not estimate.probability:
             notes.append("Violations exist, but only the runs that trained the surrogate met one.")
-        elif sampler.flat and probability:
-            notes.append(
-                "The robustness is flat, so a region could hide anywhere. The interval allows for that."
-            )
-        return Estimate(result, tuple(notes), probability, (low, high), bound, self.confidence, samples, wary)
+        return replace(estimate, notes=tuple(notes))
 
 
 def estimate(
@@ -145,37 +165,45 @@ def estimate(
     ranges, and conditioned on the model's constraints on them. A distribution is one of scipy's, a mapping
     of its `name` and arguments, or a mapping of `weights`.
 
-    Other options: `confidence` (0.95); `defensive` (0.2), the least share of plain samples, 1 for plain Monte
+    Other options: `confidence` (0.95); `defensive` (0.6), the least share of plain samples, 1 for plain Monte
     Carlo; a fixed `parameterization`; and `initial`, `timeout`, `workers`, `isolate` and `cluster` as for
     `falsify`.
     """
     return Estimation(model, formula, budget, seed, **options).run(observers, history)
 
 
-def _limits(samples: Sequence[Observation], confidence: float, wary: bool) -> tuple[float, float, float]:
-    """The estimate and its interval."""
+def _scores(samples: Sequence[Observation], name: str) -> np.ndarray:
+    return np.array([sample.proposal.scores.get(name, 0.0) for sample in samples])
+
+
+def _probability(samples: Sequence[Observation]) -> float:
+    violations = [sample for sample in samples if sample.violated]
+    return min(1.0, float(_scores(violations, "weight").sum()) / max(len(samples), 1))
+
+
+def _interval(
+    samples: Sequence[Observation], confidence: float, trusting: bool = False
+) -> tuple[float, float]:
+    """The upper limit allows for one more violation, with the largest weight that a sample could have."""
     if not samples:
-        return 0.0, 0.0, 1.0
-    weights, largest, shared = (
-        np.array([sample.proposal.scores.get(name, 0.0) for sample in samples])
-        for name in ("weight", "largest_weight", "pool_variance")
-    )
+        return 0.0, 1.0
+    weights = _scores(samples, "weight")
     known = weights * [sample.violated for sample in samples]
-    possible = known + weights * [sample.failure is not None for sample in samples]
-    if not known.any():
-        failures = confidence_limit(possible, possible.max(), confidence)
-        return 0.0, 0.0, min(1.0, max(_plain_bound(samples, confidence), failures))
-    # Weights have a heavy tail, so a violation that was not drawn may outweigh all that were.
-    unseen = largest.max()
-    if not wary and np.count_nonzero(known) >= FEW:
-        unseen = min(unseen, UNSEEN * known.max())
+    possible = known + weights * [undecided(sample) for sample in samples]
+    if not possible.any():
+        return 0.0, _plain_bound(samples, confidence)
+    unseen = _scores(samples, "largest_weight").max()
+    steered = unseen > 1
+    if trusting and np.count_nonzero(known) >= ENOUGH_VIOLATIONS:
+        unseen = min(unseen, HEAVIEST_UNSEEN * known.max())
     unseen = max(unseen, possible.max())
-    tail = (1 - confidence) / 2
-    low = confidence_limit(known, 0.0, tail, shared.mean() * known.mean() ** 2)
-    high = confidence_limit(possible, unseen, 1 - tail, shared.mean() * possible.mean() ** 2)
-    return min(1.0, float(known.mean())), min(1.0, low), min(1.0, high)
+    lower_tail = (1 - confidence) * (LOWER_TAIL_SHARE if steered else 0.5)
+    shared = _scores(samples, "pool_variance").mean()
+    low = confidence_limit(known, 0.0, lower_tail, shared * known.mean() ** 2)
+    high = confidence_limit(possible, unseen, confidence + lower_tail, shared * possible.mean() ** 2)
+    return min(1.0, low), min(1.0, high)
 
 
 def _plain_bound(samples: Sequence[Observation], confidence: float) -> float:
-    plain = [s.violated or s.failure is not None for s in samples if s.proposal.origin == "plain"]
+    plain = [s.violated or undecided(s) for s in samples if s.proposal.origin == "plain"]
     return confidence_limit(np.array(plain, float), 1.0, confidence)

@@ -72,7 +72,7 @@ class Learner(Strategy):
             self._pool = self.refit()
         if self._pool is None:
             return self.proposals(self._spread(count), "design")
-        finished = [o for o in self.observations if o.failure is None]
+        finished = list(filter(_instructive, self.observations))
         found = any(o.violated for o in finished)
         seeking = 0.9 if not found else 0.65 if self.asked < 0.7 * self.learning else 0.2
         # Where the robustness is flat there is no slope to follow, and only spreading out finds anything.
@@ -95,7 +95,7 @@ class Learner(Strategy):
 
     def refit(self, blur: float = 1.0) -> Pool | None:
         """Bring the surrogate and the focus up to date, if enough simulations have succeeded."""
-        finished = [o for o in self.observations if o.failure is None]
+        finished = list(filter(_instructive, self.observations))
         if sum(o.proposal.origin != "boundary" for o in finished) < LEAST_RUNS:
             return None
         points = points_of(finished)
@@ -162,12 +162,17 @@ class Learner(Strategy):
         return points[chosen]
 
     def _doomed(self, points: np.ndarray) -> np.ndarray:
-        """Whether the nearest run failed. The surrogate learns nothing there, so it would ask for ever."""
-        failed = np.array([o.failure is not None for o in self.observations])
+        """Whether the nearest run taught nothing. The surrogate's doubt stays there, and must not attract."""
+        failed = np.array([not _instructive(o) for o in self.observations])
         if not failed.any():
             return np.zeros(len(points), bool)
         known = self.box.features(points_of(self.observations))
         return failed[cdist(self.box.features(points), known).argmin(axis=1)]
+
+
+def _instructive(observation: Observation) -> bool:
+    """Whether its robustness has the sign of what it showed. The bound of an undecided run need not."""
+    return observation.violated or observation.robustness >= 0
 
 
 def _flatness(observations: Iterable[Observation]) -> float:

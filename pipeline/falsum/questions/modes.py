@@ -8,18 +8,18 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
-from falsum.logic.explanation import explain
 from falsum.logic.formula import Formula, Not
 from falsum.logic.monitor import evaluate
 from falsum.logic.trace import Trace
 from falsum.logic.verdict import Verdict
 from falsum.questions.learner import Learner, points_of
+from falsum.questions.onsets import part_onsets
 from falsum.questions.surrogate import polarities, thinned
 from falsum.search.result import Simulation
-from falsum.search.strategy import Observation, Problem
 
 TIME_GAP = 0.15  # of the searched span: onsets that a longer pause divides belong to different modes
-NEIGHBOURS, MOST_NODES = 6, 600
+NEIGHBOURS = 6  # of each point, to which a path is tried
+MOST_NODES = 600  # of the graph of paths, whose cost is quadratic
 SURELY_SAFE = -3.0  # a path that passes lower log-odds of violating joins nothing
 
 
@@ -31,59 +31,83 @@ class Mapper(Learner):
         return TIME_GAP * float(self.space.time[self.space.span])
 
     def digest(self, trace: Trace) -> np.ndarray | None:
-        if evaluate(self.problem.formula, trace).verdict is not Verdict.VIOLATED:
-            return None
-        causes = explain(self.problem.formula, trace).causes
-        causes = tuple(cause for cause in causes if not cause.premise) or causes
-        return trace.time[[min((cause.intervals[0, 0] for cause in causes), default=0)]]
+        violated = evaluate(self.problem.formula, trace).verdict is Verdict.VIOLATED
+        return part_onsets(self.problem, trace) if violated else None
+
+    def positions(self, runs: Sequence[Simulation]) -> list[int]:
+        """Of the runs among the observations, which lack those that the loop made for its own checks."""
+        keys = [(o.proposal.point, o.proposal.stimulus.seed, o.violated) for o in self.observations]
+        return [keys.index((run.observation.proposal.point, run.stimulus.seed, True)) for run in runs]
+
+    def onsets(self, run: Simulation) -> np.ndarray:
+        digest = self.observations[self.positions([run])[0]].digest
+        # Run format 1 noted the time of the peak, as a single number.
+        return digest if digest is not None and digest.ndim == 2 else part_onsets(self.problem, run.trace)
 
 
 @dataclass(frozen=True)
 class Group:
-    failing: frozenset[Formula]
+    """The violations of one mode."""
+
+    parts: frozenset[int]  # the indices of the parts that are to blame
     members: np.ndarray  # indices among the violations, in the order of `Mode.runs`
-    onsets: np.ndarray
+    begins: np.ndarray  # for each member, when it first breaks these parts
+    settled: np.ndarray  # and when that is certain
+
+    def failing(self, mapper: Mapper) -> tuple[Formula, ...]:
+        """The parts, each in the sense in which it would have helped."""
+        parts, signs = mapper.problem.parts, polarities(mapper.problem)
+        return tuple(sorted((parts[k] if signs[k] > 0 else Not(parts[k]) for k in self.parts), key=str))
 
     def admits(self, mapper: Mapper, run: Simulation) -> bool:
-        """Whether another violation fails in this way and at about this time."""
-        onset = mapper.digest(run.trace)
-        near = onset is not None and np.abs(self.onsets - onset).min() <= mapper.pause / 2
-        return near and self.failing <= failing_parts(mapper.problem, run.observation)
+        """Whether another violation fails in this way alone, and at about this time."""
+        onsets = part_onsets(mapper.problem, run.trace)
+        if _blamed(onsets) != self.parts:
+            return False
+        return bool(np.abs(self.begins - _earliest(onsets, self.parts)[0]).min() <= mapper.pause / 2)
 
 
-def failing_parts(problem: Problem, observation: Observation) -> frozenset[Formula]:
-    """The parts that count against the requirement, each in the sense in which it would have helped."""
-    signs = polarities(problem)
-    margins = signs * np.array(observation.parts)
-    failing = margins < 0 if observation.robustness < 0 else margins <= 0
-    return frozenset(
-        p if sign > 0 else Not(p) for p, sign, f in zip(problem.parts, signs, failing, strict=True) if f
-    )
+def group(mapper: Mapper, violations: Sequence[Simulation], predicted: np.ndarray) -> list[Group]:
+    """`predicted` are points that the surrogate takes to violate, by which a bent region hangs together.
 
+    A run that fails in a known way and in another at once is no new way. It joins the nearest pure run.
+    """
+    onsets = [mapper.onsets(run) for run in violations]
+    blamed = [_blamed(one) for one in onsets]
+    ways = set(blamed)
+    mixed = np.array([any(way < parts for way in ways) for parts in blamed])
+    points = points_of(run.observation for run in violations)
+    regions = _regions(mapper, np.vstack([points, predicted]))
 
-def group(
-    mapper: Mapper, violations: Sequence[Simulation], onsets: np.ndarray, stones: np.ndarray
-) -> list[Group]:
-    """`stones` are points that the surrogate takes to violate, by which a bent region hangs together."""
-    own = [failing_parts(mapper.problem, run.observation) for run in violations]
-    # A run that fails in two known ways at once is no third way.
-    kinds = sorted(dict.fromkeys(own), key=len)
-    failing = [next(kind for kind in kinds if kind <= parts) for parts in own]
-    points, mixed = points_of(run.observation for run in violations), np.array(own) != np.array(failing)
-    features, onsets = mapper.box.features(points) / mapper.surrogate.lengths, onsets.copy()
-    for k in np.flatnonzero(mixed):  # its onset may be that of the other way, so it takes a neighbour's
-        pure = np.flatnonzero([parts == failing[k] for parts in own])
-        onsets[k] = onsets[pure[cdist(features[[k]], features[pure]).argmin()]]
-    regions = _regions(mapper, np.vstack([points, stones]))
-    keys = list(zip(failing, regions, strict=False))
-    robustness = np.array([run.robustness for run in violations])
+    alike: dict[tuple[frozenset[int], int], list[int]] = {}
+    begins = np.array([_earliest(one, parts)[0] for one, parts in zip(onsets, blamed, strict=True)])
+    for k in np.argsort(begins, kind="stable"):
+        if not mixed[k]:
+            alike.setdefault((blamed[k], regions[k]), []).append(k)
+    labels = np.empty(len(violations), int)  # the first pure run of each one's mode
+    for members in alike.values():
+        for mode in np.split(members, np.flatnonzero(np.diff(begins[members]) > mapper.pause) + 1):
+            labels[mode] = mode[0]
+    features = mapper.box.features(points) / mapper.surrogate.lengths
+    for k in np.flatnonzero(mixed):
+        pure = np.flatnonzero(~mixed & [parts < blamed[k] for parts in blamed])
+        labels[k] = labels[pure[cdist(features[[k]], features[pure]).argmin()]]
+
+    order = np.lexsort(([run.robustness for run in violations], mixed))
     groups = []
-    for key in dict.fromkeys(keys):
-        members = np.array([k for k in np.argsort(onsets, kind="stable") if keys[k] == key])
-        pauses = np.diff(onsets[members]) > mapper.pause
-        for part in np.split(members, np.flatnonzero(pauses) + 1):
-            groups.append(Group(key[0], part[np.lexsort((robustness[part], mixed[part]))], onsets[part]))
+    for label in np.unique(labels):
+        own = order[labels[order] == label]
+        moments = np.array([_earliest(onsets[k], blamed[label]) for k in own])
+        groups.append(Group(blamed[label], own, *moments.T))
     return groups
+
+
+def _blamed(onsets: np.ndarray) -> frozenset[int]:
+    return frozenset(np.flatnonzero(~np.isnan(onsets[:, 0])).tolist())
+
+
+def _earliest(onsets: np.ndarray, parts: frozenset[int]) -> list[float]:
+    return min((onsets[k].tolist() for k in parts), default=[0.0, 0.0])
 
 
 def _regions(mapper: Mapper, points: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ import numpy as np
 from falsum.errors import FalsumError, unknown_name
 from falsum.logic.formula import Formula
 from falsum.logic.verdict import Verdict
+from falsum.plurals import counted
 from falsum.search.budget import Budget
 from falsum.search.history import Recall
 from falsum.search.loop import Observer, Search
@@ -127,12 +128,25 @@ def limited(spec: int | Mapping[str, Any] | Budget) -> Budget:
     return budget
 
 
+def undecided(observation: Observation) -> bool:
+    """Whether the run shows neither a violation nor that there is none."""
+    return observation.failure is not None
+
+
+def undecided_note(observations: Iterable[Observation], consequence: str) -> tuple[str, ...]:
+    """A note on the runs that decide nothing, if there are any."""
+    failed = [observation.failure is not None for observation in observations if undecided(observation)]
+    counts = {"failed": failed.count(True), "stopped early, undecided": failed.count(False)}
+    said = " and ".join(f"{counted(count, 'simulation')} {what}" for what, count in counts.items() if count)
+    return (f"{said}. {consequence}",) if said else ()
+
+
 def calibration(observations: Iterable[Observation]) -> dict[str, Any]:
     """How the probabilities that were predicted before each run compare with what it showed."""
     pairs = [
         (o.proposal.scores["violation_probability"], o.violated)
         for o in observations
-        if o.failure is None and "violation_probability" in o.proposal.scores
+        if not undecided(o) and "violation_probability" in o.proposal.scores
     ]
     if not pairs:
         return {}

@@ -19,7 +19,16 @@ from falsum.questions.box import Axis
 from falsum.questions.influence import Influence, influences, maps
 from falsum.questions.learner import points_of
 from falsum.questions.modes import Group, Mapper, group
-from falsum.questions.question import Answer, Question, calibration, checked, limited, single
+from falsum.questions.question import (
+    Answer,
+    Question,
+    calibration,
+    checked,
+    limited,
+    single,
+    undecided,
+    undecided_note,
+)
 from falsum.questions.shrinking.shrink import Shrunk, shrink
 from falsum.questions.surrogate import thinned
 from falsum.search.budget import Budget
@@ -29,8 +38,9 @@ from falsum.search.strategy import Observation
 from falsum.systems.model import Model
 
 DIFFERENT = 0.02  # of its range, by which some value of two counterexamples must differ
-NARROW, MOST_RANGES = 0.6, 4  # a mode is described by the axes on which it spans less of the range than this
-POOL, LIKELY = 6000, 250
+NARROW = 0.6  # a mode is described by the axes on which it spans less of the range than this
+LEAST_RANGES, MOST_RANGES = 2, 4  # of such axes: if none is narrow, and at most
+POOL, LIKELY = 6000, 250  # predictions for the modes' shares, and of those, for the influence
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +48,7 @@ class Mode:
     """Counterexamples that fail in the same way, at about the same time, from one connected set of inputs."""
 
     failing: tuple[Formula, ...]  # the parts of the formula that count against it
-    onset: tuple[float, float]  # the earliest and latest time at which the violation begins
+    onset: tuple[float, float]  # the earliest and latest time at which a run first breaks them
     ranges: Mapping[Axis, tuple[float, float]]  # where four in five of its runs lie, on the narrowest axes
     share: float  # of the violations that the surrogate predicts
     runs: tuple[Simulation, ...]  # the least robust first, but those that also fail in another way last
@@ -51,12 +61,12 @@ class Mode:
             "onset": self.onset,
             "ranges": [axis.between(*ends) for axis, ends in self.ranges.items()],
             "share": self.share,
-            "runs": [run.index for run in self.runs],
         }
 
     def __repr__(self) -> str:
-        told = self.to_json()
-        return f"Mode({' and '.join(told['failing'])} fails for {'; '.join(told['ranges']) or 'many inputs'})"
+        described = self.to_json()
+        failing, ranges = " and ".join(described["failing"]), "; ".join(described["ranges"])
+        return f"Mode({failing} fails for {ranges or 'many inputs'})"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,6 +118,8 @@ class Region(Answer):
 
     @property
     def sentence(self) -> str:
+        if self.result.counterexamples and not self.modes:
+            return f"{len(self.result.counterexamples)} of {self.simulations} simulations violated."
         if not self.modes:
             return f"None of {self.simulations} simulations violated, which does not show that no input does."
         violations, modes = len(self.result.counterexamples), len(self.modes)
@@ -130,12 +142,12 @@ class Region(Answer):
     def details(self) -> dict[str, Any]:
         mapper = self._mapper
         return {
-            "failure_modes": [mode.to_json() for mode in self.modes],
+            "failure_modes": [mode.to_json() | {"runs": mapper.positions(mode.runs)} for mode in self.modes],
             "influence": [asdict(influence) for influence in self.influence],
             "spans": [asdict(influence) for influence in self._axes if influence.span],
             "maps": self._maps,
             "violated": [observation.violated for observation in mapper.observations],
-            "failed": [run.index for run in self.result.failures],
+            "failed": [k for k, observation in enumerate(mapper.observations) if undecided(observation)],
             "calibration": self.calibration,
         }
 
@@ -168,18 +180,14 @@ class Survey(Question):
     def answer(self, result: Result) -> Region:
         mapper: Any = self.search.strategy
         trained, runs = mapper.refit() is not None, result.counterexamples
-        notes = (f"{len(result.failures)} simulations failed; nothing is known there.",) * bool(
-            result.failures
-        )
+        notes = undecided_note(mapper.observations, "Nothing is known to hold there.")
         if not (trained and runs):
             untrained = ("Too few simulations succeeded to group them.",) * bool(runs)
             return Region(result, notes + untrained, runs[: self.wanted], (), (), (), mapper, trained)
         box, pool = mapper.box, mapper.focus.pool(POOL)
         weights = pool.masses * expit(pool.odds) + 1e-300
         likely = pool.points[mapper.rng.choice(len(weights), LIKELY, p=weights / weights.sum())]
-        stones = pool.points[pool.odds > 0][:LIKELY]
-        onsets = np.array([mapper.observations[run.index].digest[0] for run in runs])
-        groups = group(mapper, runs, onsets, stones)
+        groups = group(mapper, runs, pool.points[pool.odds > 0][:LIKELY])
         features = box.features(points_of(run.observation for run in runs))
         labels = np.empty(len(runs), int)
         for label, one in enumerate(groups):
@@ -237,13 +245,16 @@ def _mode(
     widths = np.ptp(np.quantile(mapper.box.features(points), [0.1, 0.9], axis=0, method="nearest"), axis=0)
     widths += 1 / len(points)  # a few runs span little of any range
     axes = mapper.box.axes
-    narrow = [k for k in np.argsort(widths, kind="stable") if widths[k] < NARROW and axes[k].varies]
-    fallback = [k for k in np.argsort(widths, kind="stable") if axes[k].varies][:2]
-    ranges = {
-        axes[k]: (float(ends[0, k]), float(ends[1, k])) for k in sorted(narrow[:MOST_RANGES] or fallback)
-    }
-    onset = float(one.onsets.min()), float(one.onsets.max())
-    return Mode(tuple(sorted(one.failing, key=str)), onset, ranges, share, members, shrinker)
+    causal = [k for k in np.argsort(widths, kind="stable") if axes[k].varies and _may_cause(axes[k], one)]
+    narrow = [k for k in causal if widths[k] < NARROW][:MOST_RANGES] or causal[:LEAST_RANGES]
+    ranges = {axes[k]: (float(ends[0, k]), float(ends[1, k])) for k in sorted(narrow)}
+    onset = float(one.begins.min()), float(one.begins.max())
+    return Mode(one.failing(mapper), onset, ranges, share, members, shrinker)
+
+
+def _may_cause(axis: Axis, one: Group) -> bool:
+    """An input that begins once the violation is certain has no part in it."""
+    return axis.span is None or axis.span[0] < one.settled.max() or axis.span[0] <= one.settled.min()
 
 
 def _different(features: np.ndarray, first: Sequence[int], most: int) -> list[int]:

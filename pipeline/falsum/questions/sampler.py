@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from falsum.logic.formula import And
-from falsum.logic.structure import split
 from falsum.questions.learner import Learner
 from falsum.questions.point_selection import inclusions, systematic
 from falsum.search.strategy import Problem, Proposal
@@ -16,8 +14,7 @@ from falsum.systems.model import Model
 
 LEARNING_SHARE, MOST_LEARNING, LEAST_BUDGET = 0.4, 600, 40
 BATCHES, LARGEST_BATCH = 3, 2000
-BLIND_SHARE, FLAT_SHARE = 0.8, 0.5  # of plain samples: before any violation, and under a flat robustness
-SLOPE = 10  # different margins, among the spread-out runs, that show one
+BLIND_SHARE = 0.8  # of plain samples, while there is no violation to steer towards
 POOL, FEASIBLE_DRAWS = 8000, 2500
 # A process that passes through every run overshoots at kinks and jumps, and is then sure of a wrong verdict.
 # One violation sampled there outweighs hundreds, so for sampling it is smoothed by this much more noise.
@@ -41,9 +38,9 @@ class Sampler(Learner):
         rng: np.random.Generator,
         model: Model,
         simulations: int,
+        defensive: float,
         distributions: Mapping[str, Any] | None = None,
         initial: Iterable[Any] = (),
-        defensive: float = 0.2,
     ) -> None:
         steers = simulations >= LEAST_BUDGET and defensive < 1
         learning = min(round(LEARNING_SHARE * simulations), MOST_LEARNING) if steers else 0
@@ -93,18 +90,6 @@ class Sampler(Learner):
             for proposal, weight in zip(batch, weights.tolist(), strict=True)
         ]
 
-    @property
-    def flat(self) -> bool:
-        """Whether the requirement, or one of its conjuncts, shows so little slope that a region can hide."""
-        held = [
-            o for o in self.observations if o.proposal.origin == "design" and not (o.violated or o.failure)
-        ]
-        whole, parts = split(self.problem.formula), self.problem.parts
-        conjuncts = [k for k, part in enumerate(parts) if isinstance(whole, And) and part in whole.operands]
-        margins = [{o.robustness for o in held}, *({o.parts[k] for o in held} for k in conjuncts)]
-        return any(len(distinct) < min(SLOPE, len(held) / 2) for distinct in margins)
-
     def _plain_share(self) -> float:
-        if not any(observation.violated for observation in self.observations):
-            return max(self.defensive, BLIND_SHARE)
-        return max(self.defensive, FLAT_SHARE * self.flat)
+        found = any(observation.violated for observation in self.observations)
+        return self.defensive if found else max(self.defensive, BLIND_SHARE)

@@ -137,15 +137,24 @@ def _print_settings(exhibits: Mapping[str, Simulation], title: str, lead: str) -
 def _finding(told: Told) -> Finding:
     notes = list(told["notes"])
     if told["kind"] == "estimate" and told["probability"]:
-        notes.append(
-            "The interval assumes that the surrogate missed no region that matters. "
-            f"Without that, the plain samples alone put it below {told['bound']:.3g}."
-        )
+        notes.append(_assumption(told))
     facts = {"simulations": f"{told['simulations']:,}"}
     if told.get("shrink_simulations"):
         facts["for shrinking"] = f"{told['shrink_simulations']:,}"
     return Finding(
         told["model"], told["formula"], Verdict(told["verdict"]), told["sentence"], facts, tuple(notes)
+    )
+
+
+def _assumption(told: Told) -> str:
+    if narrow := told.get("interval_if_no_region_missed"):
+        return "If the surrogate missed no region that matters, the interval is {:.3g} to {:.3g}.".format(
+            *narrow
+        )
+    # Run format 1 stored only the interval that trusts the surrogate.
+    return (
+        "The interval assumes that the surrogate missed no region that matters. "
+        f"Without that, the plain samples alone put it below {told['bound']:.3g}."
     )
 
 

@@ -57,9 +57,7 @@ def _region(told: Told) -> Figure:
         held = np.setdiff1d(np.flatnonzero(np.logical_not(told["violated"])), told["failed"])
         axes.scatter(x[held], y[held], 5, SAFE, linewidths=0, alpha=0.7, label="no violation")
         if failed := told["failed"]:
-            axes.scatter(
-                x[failed], y[failed], 12, "black", marker="x", linewidths=0.7, label="simulation failed"
-            )
+            axes.scatter(x[failed], y[failed], 12, "black", marker="x", linewidths=0.7, label="undecided")
         for k, (runs, label) in enumerate(groups):
             look = {"c": MODES[k % len(MODES)], "marker": MARKERS[k % len(MARKERS)], "linewidths": 0}
             axes.scatter(x[runs], y[runs], 9, label=label if k < MOST_LISTED else None, **look)
