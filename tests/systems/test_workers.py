@@ -4,8 +4,8 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import closing
 
-import numpy as np
 import psutil
 import pytest
 from systems.support import alive, appender, eventually, scalar, search, stimuli
@@ -13,6 +13,8 @@ from systems.support import alive, appender, eventually, scalar, search, stimuli
 import falsum
 from falsum.inputs.stimulus import Stimulus
 from falsum.search.runner import Runner
+from falsum.systems.packing import pack
+from falsum.systems.pool import Pool
 
 
 def test_a_simulator_that_dies_on_its_seventh_call(tmp_path):
@@ -40,7 +42,7 @@ def test_each_fault_costs_one_simulation():
     def function(p):
         faults = {
             1: lambda: p / 0,
-            2: lambda: np.nan,
+            2: lambda: bytes(2**60),
             3: lambda: time.sleep(600),
             4: lambda: os.kill(os.getpid(), signal.SIGKILL),
             5: lambda: sys.exit("no licence"),
@@ -51,7 +53,7 @@ def test_each_fault_costs_one_simulation():
         found = [one for one, _ in runner.map(Stimulus(parameters={"p": p}) for p in (0, 1, 2, 3, 4, 5, 0.5))]
     assert [found[0].robustness, found[-1].robustness] == [2, 1.5]
     for one, told in zip(
-        found[1:-1], ("lambda: p / 0", "NaN", "Timed out", "SIGKILL", "no licence"), strict=True
+        found[1:-1], ("lambda: p / 0", "MemoryError", "Timed out", "SIGKILL", "no licence"), strict=True
     ):
         assert told in one.failure
         assert not one.violated
@@ -63,8 +65,7 @@ def test_workers_run_at_once_and_every_call_is_counted(tmp_path):
 
     def function(p):
         note(os.getpid())
-        while len(set(log.read_text().split())) < 3:  # only three processes at once get past this
-            time.sleep(0.01)
+        eventually(lambda: len(set(log.read_text().split())) >= 3)  # needs three processes at once
         assert not {"numba", "mlflow", "scipy", "pandas"} & sys.modules.keys()
         return p
 
@@ -111,7 +112,7 @@ def test_no_process_outlives_its_search(how):
             parent.send_signal(how)
     assert int(grandchild) in family
     eventually(lambda: not any(map(alive, family)))
-    assert not os.path.exists(scratch)
+    eventually(lambda: not os.path.exists(scratch))
 
 
 def from_the_test_module(t, p):
@@ -135,3 +136,26 @@ def test_a_model_that_cannot_be_sent_is_loaded_again_or_named(tmp_path):
     lock = threading.Lock()
     with pytest.raises(falsum.FalsumError, match="cannot be sent to a worker"):
         search(scalar(lambda p: lock and p), workers=2)
+
+
+def outcomes(pool, *values):
+    for ticket, p in enumerate(values):
+        pool.submit(ticket, {"p": p})
+        yield pool.collect(60)[1]
+
+
+def test_a_worker_is_new_on_request_and_after_running_out_of_memory():
+    def function(p):
+        if p:
+            raise MemoryError
+        return os.getpid()
+
+    with closing(Pool(pack(scalar(function)), 1, None)) as pool:
+        first, second, _, after = outcomes(pool, 0, 0, 1, 0)
+        pool.fresh_workers = True
+        (requested,) = outcomes(pool, 0)
+        found = [first, second, after, requested]
+        pids = [int(outcome.trace["y"][0]) for outcome in found]
+        assert [outcome.fresh for outcome in found] == [True, False, True, True]
+        assert (pids[0], len(set(pids))) == (pids[1], 3)
+        assert list(map(alive, pids)) == [False, False, False, True]

@@ -1,10 +1,12 @@
 """Running a simulator so that whatever goes wrong with it becomes an outcome."""
 
+import math
 import os
 import signal
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -14,6 +16,9 @@ from falsum.errors import FalsumError, SimulationError
 from falsum.logic.trace import Trace
 from falsum.systems.model import Model
 from falsum.systems.references import describe
+
+# Seconds allowed to a simulation. A simulator that stops itself by then sets `keeps_time_limit = True`.
+time_limit = ContextVar("time_limit", default=math.inf)
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,7 @@ class Outcome:
     seconds: float = 0.0
     misdeclared: bool = False  # the model does not do what it declares, so other inputs may fare no better
     fresh: bool = False  # it was the first simulation of a new process
+    out_of_memory: bool = False
 
 
 def attempt(model: Model, values: Mapping[str, Any]) -> Outcome:
@@ -34,8 +40,14 @@ def attempt(model: Model, values: Mapping[str, Any]) -> Outcome:
     except (FalsumError, SimulationError) as error:
         return Outcome(None, str(error), perf_counter() - start, isinstance(error, FalsumError))
     except (Exception, SystemExit) as error:
-        return Outcome(None, describe(error), perf_counter() - start)
+        return Outcome(
+            None, describe(error), perf_counter() - start, out_of_memory=isinstance(error, MemoryError)
+        )
     return Outcome(trace, None, perf_counter() - start)
+
+
+def timed_out(seconds: float) -> str:
+    return f"Timed out: the simulation was stopped after {seconds:g} s."
 
 
 def ending(status: int) -> str:

@@ -4,6 +4,7 @@ import marshal
 import os
 import pickle
 import sys
+from contextlib import suppress
 from copy import copy
 from io import BytesIO
 from types import CodeType
@@ -13,7 +14,7 @@ import cloudpickle
 
 from falsum.errors import FalsumError
 from falsum.systems.model import Model
-from falsum.systems.references import own_modules
+from falsum.systems.references import KnownModules, own_modules
 
 
 def pack(model: Model) -> bytes:
@@ -30,6 +31,16 @@ def pack(model: Model) -> bytes:
         stand_in.function = _Remade(model.remake)
         pickled = _pickled(stand_in)
     return pickle.dumps((os.getcwd(), [os.path.abspath(path) for path in sys.path], own_modules(), pickled))
+
+
+def unpack(package: bytes) -> Model:
+    """In a worker, which takes on the working directory and the modules of the process that packed it."""
+    folder, paths, modules, pickled = pickle.loads(package)
+    with suppress(OSError):  # a cluster's machine may lack that folder
+        os.chdir(folder)
+    sys.path[:] = dict.fromkeys([*paths, *sys.path])
+    sys.meta_path.insert(0, KnownModules(modules))
+    return pickle.loads(pickled)
 
 
 class _Pickler(cloudpickle.Pickler):
