@@ -13,6 +13,7 @@ from systems.support import alive, appender, eventually, scalar, search, stimuli
 import falsum
 from falsum.inputs.stimulus import Stimulus
 from falsum.search.runner import Runner
+from falsum.systems.execution import attempt
 from falsum.systems.packing import pack
 from falsum.systems.pool import Pool
 
@@ -159,3 +160,11 @@ def test_a_worker_is_new_on_request_and_after_running_out_of_memory():
         assert [outcome.fresh for outcome in found] == [True, False, True, True]
         assert (pids[0], len(set(pids))) == (pids[1], 3)
         assert list(map(alive, pids)) == [False, False, False, True]
+
+
+@pytest.mark.parametrize("kind", [OSError, falsum.SimulationError, falsum.FalsumError])
+def test_an_error_about_undecodable_bytes_can_be_stored(kind):
+    def function(p):
+        raise kind("no file caf\udce9")
+
+    assert b"no file caf\\udce9" in attempt(scalar(function), {"p": 0}).failure.encode()

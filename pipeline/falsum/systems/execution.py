@@ -15,7 +15,7 @@ from typing import Any
 from falsum.errors import FalsumError, SimulationError
 from falsum.logic.trace import Trace
 from falsum.systems.model import Model
-from falsum.systems.references import describe
+from falsum.systems.references import describe, printable
 
 # Seconds allowed to a simulation. A simulator that stops itself by then sets `keeps_time_limit = True`.
 time_limit = ContextVar("time_limit", default=math.inf)
@@ -38,7 +38,7 @@ def attempt(model: Model, values: Mapping[str, Any]) -> Outcome:
     try:
         trace = model.simulate(**values)
     except (FalsumError, SimulationError) as error:
-        return Outcome(None, str(error), perf_counter() - start, isinstance(error, FalsumError))
+        return Outcome(None, printable(str(error)), perf_counter() - start, isinstance(error, FalsumError))
     except (Exception, SystemExit) as error:
         return Outcome(
             None, describe(error), perf_counter() - start, out_of_memory=isinstance(error, MemoryError)

@@ -1,5 +1,6 @@
 """Users' code, named as `path.py:name` or `package.module:name`."""
 
+import os
 import sys
 import sysconfig
 import traceback
@@ -60,12 +61,18 @@ def describe(error: BaseException) -> str:
     """A summary line, then the traceback from where the user's code begins."""
     frames, plumbing = (
         error.__traceback__,
-        (_OWN_CODE, "<frozen", sysconfig.get_path("stdlib") + "/contextlib"),
+        (_OWN_CODE, "<frozen", os.path.join(sysconfig.get_path("stdlib"), "contextlib")),
     )
     while frames and frames.tb_frame.f_code.co_filename.startswith(plumbing):
         frames = frames.tb_next
     summary = f"{type(error).__name__}: {error}".splitlines()[0]
-    return "\n".join([summary, "".join(traceback.format_exception(type(error), error, frames))]).rstrip()
+    details = "".join(traceback.format_exception(type(error), error, frames))
+    return printable(f"{summary}\n{details}".rstrip())
+
+
+def printable(text: str) -> str:
+    """With escapes for lone surrogates, which stand for undecodable bytes and cannot be printed or stored."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def _import(name: str) -> ModuleType:
