@@ -39,6 +39,21 @@ def test_faults_are_recorded_and_no_process_is_left(cluster, tmp_path):
     eventually(lambda: not any(alive(int(pid)) for pid in (tmp_path / "pids").read_text().split()))
 
 
+def test_the_memory_manager_leaves_warm_workers_alone(cluster):
+    with distributed.Client(cluster, set_as_default=False) as client:
+        pids = set()
+
+        def drop_replicas(observation, trace):
+            pids.add(trace["y"][0])
+            client.amm.run_once()
+
+        model = scalar(lambda p: time.sleep(0.03) or os.getpid())
+        options = {"budget": 30, "cluster": cluster.scheduler_address, "observers": [drop_replicas]}
+        falsum.falsify(model, "always(y > 0)", "random", **options)
+        assert len(pids) == 2
+        eventually(lambda: "falsum" not in str(client.run(lambda dask_worker: list(dask_worker.plugins))))
+
+
 def test_a_simulation_that_is_abandoned_is_stopped(cluster, tmp_path):
     note = appender(tmp_path / "pids")
 
