@@ -33,6 +33,8 @@ def term(node, trace, i):
 def semantics(trace, boolean=False, clip=False, prefix=False):
     """A function of (formula, sample, side): the upper (1) or lower (-1) bound on the value.
 
+    On the way down, `sign` is -1 under an odd number of negations, and `each` is set under an operator that
+    needs its operand at each sample. There an unmet eventuality may still be met.
     Boolean values are signs. A lasso is read as the endless run that it stands for.
     """
     size, loop, time = trace.time.size, trace.loop, trace.time.tolist()
@@ -53,10 +55,29 @@ def semantics(trace, boolean=False, clip=False, prefix=False):
         clock = time if loop is None else range(i + 1)
         return [j for j in range(i + 1) if window.low <= clock[i] - clock[j] <= window.high]
 
+    def between_samples(inside, near_end):
+        return not inside and not clip and time[0] < near_end < time[-1]
+
     @cache
-    def value(node, i, side):
-        def over(operand, samples):
-            return [value(operand, j, side) for j in samples]
+    def value(node, i, side, sign=1, each=False):
+        def same(operand, j=i):
+            return value(operand, j, side, sign, each)
+
+        def negated(operand, j=i):
+            return -value(operand, j, -side, -sign, each)
+
+        def over(operand, samples, universal):
+            return [value(operand, j, side, sign, each or universal * sign > 0) for j in samples]
+
+        if isinstance(node, f.TimedUnary | f.TimedBinary):
+            window = node.window
+            if isinstance(node, f.Historically | f.Once | f.Since):
+                inside, unseen = behind(i, window), False
+                empty = loop is None and between_samples(inside, time[i] - window.low)
+            else:
+                inside, unseen = ahead(i, window)
+                empty = loop is None and between_samples(inside, time[i] + window.low)
+            waits = each and window.high == INF and loop is None and not clip and side == sign
 
         match node:
             case f.Constant(truth):
@@ -68,56 +89,89 @@ def semantics(trace, boolean=False, clip=False, prefix=False):
                 test, margin = COMPARISONS[symbol]
                 return (1 if test(a, b) else -1) if boolean else margin(a - b)
             case f.Named(p):
-                return value(p, i, side)
+                return same(p)
             case f.Not(p):
-                return -value(p, i, -side)
+                return negated(p)
             case f.And(operands):
-                return min(value(p, i, side) for p in operands)
+                return min(map(same, operands))
             case f.Or(operands):
-                return max(value(p, i, side) for p in operands)
+                return max(map(same, operands))
             case f.Implies(p, q):
-                return max(-value(p, i, -side), value(q, i, side))
+                return max(negated(p), same(q))
             case f.Iff(p, q):
-                return min(value(f.Implies(p, q), i, side), value(f.Implies(q, p), i, side))
+                return min(same(f.Implies(p, q)), same(f.Implies(q, p)))
             case f.Xor(p, q):
-                return max(value(f.And((a, f.Not(b))), i, side) for a, b in ((p, q), (q, p)))
+                return max(same(f.And((a, f.Not(b)))) for a, b in ((p, q), (q, p)))
             case f.Next(p):
-                return value(p, i + 1, side) if loop is not None or i + 1 < size else side * INF
+                return same(p, i + 1) if loop is not None or i + 1 < size else side * INF
             case f.Previous(p):
-                return value(p, i - 1, side) if i else -INF
+                return same(p, i - 1) if i else -INF
             case f.Rise(p):
-                return min(value(p, i, side), -value(p, i - 1, -side) if i else INF)
+                return min(same(p), negated(p, i - 1) if i else INF)
             case f.Fall(p):
-                return min(-value(p, i, -side), value(p, i - 1, side) if i else -INF)
-            case f.Always(p, window):
-                inside, unseen = ahead(i, window)
-                return min([*over(p, inside), side * INF if unseen else INF])
-            case f.Eventually(p, window):
-                inside, unseen = ahead(i, window)
-                return max([*over(p, inside), side * INF if unseen else -INF])
-            case f.Historically(p, window):
-                return min(over(p, behind(i, window)), default=INF)
-            case f.Once(p, window):
-                return max(over(p, behind(i, window)), default=-INF)
-            case f.Until(p, q, window):
-                inside, unseen = ahead(i, window)
-                best = min([side * INF, *over(p, range(i, size))]) if unseen else -INF
-                held, reached = INF, i
-                for s in inside:
-                    held, reached = min([held, *over(p, range(reached, s))]), s
-                    best = max(best, min(held, value(q, s, side)))
-                return best
-            case f.Unless(p, q, window):
-                throughout = f.Always(p, f.Window(0, window.high))
-                return max(value(throughout, i, side), value(f.Until(p, q, window), i, side))
-            case f.Since(p, q, window):
+                return min(negated(p), same(p, i - 1) if i else -INF)
+            case f.TimedUnary() if empty:
+                return side * INF
+            case f.Always(p):
+                if waits and sign < 0 and all(truths(p, j, side, sign, each) > 0 for j in inside):
+                    return -INF
+                return min([*over(p, inside, 1), side * INF if unseen else INF])
+            case f.Eventually(p):
+                if waits and sign > 0 and all(truths(p, j, side, sign, each) < 0 for j in inside):
+                    return INF
+                return max([*over(p, inside, -1), side * INF if unseen else -INF])
+            case f.Historically(p):
+                return min(over(p, inside, 1), default=INF)
+            case f.Once(p):
+                return max(over(p, inside, -1), default=-INF)
+            case f.Until(p, q):
+                if empty:
+                    before = [j for j in range(i, size) if time[j] < time[i] + window.low]
+                    return min([side * INF, *over(p, before, 1)])
                 best, held, reached = -INF, INF, i
-                for s in reversed(behind(i, window)):
-                    held, reached = min([held, *over(p, range(s + 1, reached + 1))]), s
-                    best = max(best, min(held, value(q, s, side)))
+                for s in inside:
+                    held, reached = min([held, *over(p, range(reached, s), 1)]), s
+                    best = max(best, min(held, *over(q, [s], -1)))
+                if unseen or (waits and sign > 0 and not met(node, i, side, sign, each, inside)):
+                    best = max(best, min([side * INF, *over(p, range(i, size), 1)]))
+                return best
+            case f.Unless(p, q):
+                return max(same(f.Always(p, f.Window(0, window.high))), same(f.Until(p, q, window)))
+            case f.Since(p, q):
+                if empty:
+                    after = [j for j in range(i + 1) if time[j] > time[i] - window.low]
+                    return min([side * INF, *over(p, after, 1)])
+                best, held, reached = -INF, INF, i
+                for s in reversed(inside):
+                    held, reached = min([held, *over(p, range(s + 1, reached + 1), 1)]), s
+                    best = max(best, min(held, *over(q, [s], -1)))
                 return best
 
+    # A robustness of zero does not tell whether an eventuality was met, so the Boolean semantics does.
+    truths = value if boolean else semantics(trace, True, clip, prefix)
+
+    def met(node, i, side, sign, each, inside):
+        return any(
+            truths(node.right, s, side, sign, each) > 0
+            and all(truths(node.left, j, side, sign, each) > 0 for j in range(i, s))
+            for s in inside
+        )
+
     return value
+
+
+def places(node, sign=1, each=False):
+    """Each subformula with the `sign` and `each` of the place where it stands."""
+    yield node, sign, each
+    for index, child in enumerate(node.children):
+        signs = [-sign] if isinstance(node, f.Not) or (isinstance(node, f.Implies) and not index) else [sign]
+        if isinstance(node, f.Iff | f.Xor | f.Rise | f.Fall):
+            signs = [1, -1]
+        universal = 0
+        if isinstance(node, f.TimedUnary | f.TimedBinary):
+            universal = -1 if index or isinstance(node, f.Eventually | f.Once) else 1
+        for inner in signs:
+            yield from places(child, inner, each or universal * sign > 0)
 
 
 def truth(formula, trace, sample=0, **options):

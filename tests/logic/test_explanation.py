@@ -13,7 +13,8 @@ def assert_sufficient(rng, formula, trace, prefix=False):
     explanation = explain(formula, trace, prefix)
     size = trace.time.size
     for node, sample in [(formula, 0), (rng.choice(list(f.subformulas(formula))), rng.randrange(size))]:
-        truth, causes = naive.truth(node, trace, sample, prefix=prefix), explanation.causes_of(node, sample)
+        truth, causes = int(explanation.timelines[node].truth[sample]), explanation.causes_of(node, sample)
+        places = [place for other, *place in naive.places(formula) if other == node]
         assert explanation.sentence_of(node, sample)
         if not truth:
             assert not causes
@@ -29,7 +30,8 @@ def assert_sufficient(rng, formula, trace, prefix=False):
                     for name in f.signal_names(cause.predicate):
                         signals[name][first : last + 1] = trace[name][first : last + 1]
             changed = Trace(trace.time, signals, loop=trace.loop)
-            assert naive.truth(node, changed, sample, prefix=prefix) == truth, str(node)
+            value = naive.semantics(changed, boolean=True, prefix=prefix)
+            assert any(truth * value(node, sample, -truth, *place) > 0 for place in places), str(node)
 
 
 @settings(max_examples=400)

@@ -99,17 +99,92 @@ def test_windows_are_measured_in_time():
     assert robustness("always[0,2](x <= 5)", time, signals) == 2
 
 
-@pytest.mark.parametrize("formula", ["always(x < 5)", "eventually(x < 5)", "always(max(x, 0) < 99 or true)"])
-def test_nan_is_neither_a_pass_nor_a_violation(formula):
+@pytest.mark.parametrize(
+    ("formula", "verdict", "bound"),
+    [
+        ("always(x < 5)", "violated", -4),
+        ("eventually(x < 5)", "holds", 4),
+        ("always[0,0](x < 5)", "holds", 4),
+        ("always(x < 10)", "unknown", 1),
+        ("eventually(x > 10)", "unknown", -1),
+        ("next(x < 5)", "unknown", math.nan),
+    ],
+)
+def test_a_nan_is_unknown_at_its_own_sample(formula, verdict, bound):
     x = [1, math.nan, 9]
-    result = evaluate(formula, stepped(x=x))
-    assert (result.verdict, result.reason) == ("unknown", "signal 'x' is NaN at time 1")
-    with pytest.raises(FalsumError, match="'x' is NaN at time 1"):
-        value(formula, x=x)
-    scores = Monitor([parse(formula), parse("y > 0")], range(3)).robustness(
-        {"x": [x, [1, 2, 3]], "y": [1, 1, 1]}
-    )
-    assert np.isnan(scores).tolist() == [[True, False], [False, False]]
+    for result in (evaluate(formula, stepped(x=x)), explain(formula, stepped(x=x)).evaluation):
+        assert (result.verdict, result.robustness) == (verdict, pytest.approx(bound, nan_ok=True))
+    batch = Monitor([parse(formula)], range(3)).robustness({"x": [x, [1, 2, 3]]})
+    assert np.isnan(batch).tolist() == [[verdict == "unknown", False]]
+    if verdict == "unknown":
+        with pytest.raises(FalsumError, match="'x' is NaN at time 1"):
+            value(formula, x=x)
+    else:
+        assert value(formula, x=x) == batch[0, 0] == bound
+
+
+@pytest.mark.parametrize(
+    ("formula", "verdict"),
+    [
+        ("always(ask implies eventually answer)", "unknown"),
+        ("always[0,3](ask implies eventually answer)", "unknown"),
+        ("not eventually(ask and always(not answer))", "unknown"),
+        ("always(ask implies (ask until answer))", "unknown"),
+        ("always(ask implies next answer)", "unknown"),
+        ("always(ask implies not(answer release not answer))", "unknown"),
+        ("always eventually answer", "unknown"),
+        ("(eventually answer) until false", "violated"),
+        ("always(answer implies eventually ask)", "holds"),
+        ("always(answer implies (answer until ask))", "violated"),
+        ("always(answer implies always(not answer or not ask))", "holds"),
+        ("always(ask implies eventually answer) and always(not answer)", "violated"),
+        ("eventually(ask and answer) and always(ask implies eventually(ask and answer))", "violated"),
+        ("true until (ask and answer)", "violated"),
+        ("eventually always(not ask)", "violated"),
+        ("eventually[0,2] always(not answer)", "holds"),
+    ],
+)
+def test_the_end_is_no_deadline_for_what_recurs(formula, verdict):
+    trace = stepped(ask=[1, 0, 0, 1], answer=[0, 1, 0, 0])
+    assert evaluate(formula, trace).verdict == explain(formula, trace).evaluation.verdict == verdict
+    assert math.isfinite(evaluate(formula, trace).robustness) or "false" in formula
+
+
+def test_a_trace_that_stopped_is_a_prefix_everywhere():
+    formula, trace = parse("eventually(x > 5)"), Trace([0, 1], {"x": [1, 2]}, stopped="cut off")
+    results = [evaluate(formula, trace), explain(formula, trace).evaluation]
+    results += [Monitor([formula], time).evaluate(trace)[0] for time in ([0, 1], [0, 1, 2])]
+    results += Monitor([formula], [0, 1], prefix=True).evaluate(trace.signals)
+    assert {(result.verdict, result.robustness) for result in results} == {("unknown", -3)}
+    assert timelines(formula, trace)[formula].truth.tolist() == [0, 0]
+    single = Trace([0], {"x": [9]}, stopped="cut off")
+    assert evaluate("always[0,4](x < 5)", single).verdict == "violated"
+
+
+@pytest.mark.parametrize("inner", ["always[2,3] q", "eventually[2,3] q", "true until[2,3] q", "once[2,3] q"])
+def test_a_window_between_two_samples_decides_nothing(inner):
+    trace = Trace([0, 10, 20], {"p": [0, 1, 0], "q": [0, 0, 0]})
+    result = evaluate(f"always(p implies ({inner}))", trace)
+    assert result.verdict == "unknown" and "no sample lies in the window [2,3]" in result.reason
+
+
+@pytest.mark.parametrize("start", [0, 1000, 1.7e9])
+@pytest.mark.parametrize("step", [0.1, 0.001, 1 / 3])
+@pytest.mark.parametrize("name", ["time", "stamp"])
+def test_rounding_in_a_stamp_decides_nothing(start, step, name):
+    time = start + np.arange(30) * step
+    trace = Trace(time, {"x": np.arange(30) * 2 * step, "stamp": time})
+    elapsed = f"({name} - prev({name}))"
+    assert evaluate(f"always({elapsed} <= {step})", trace).verdict == "holds"
+    assert evaluate(f"always(x - prev(x) <= 2 * {elapsed})", trace).verdict == "holds"
+    assert evaluate(f"eventually({elapsed} > {step})", trace).verdict == "violated"
+    assert evaluate(f"always({elapsed} <= {0.99 * step})", trace).verdict == "violated"
+
+
+def test_the_two_sides_of_an_event_stay_apart():
+    trace = Trace([0, 0.1, 0.2, 0.1 * 3, 0.30001, 0.4], {"x": [0, 0, 0, 1, 9, 9]})
+    assert evaluate("always[0,0.3](x < 5)", trace).robustness == 4
+    assert evaluate("always[0.1,inf](time > prev(time))", trace).verdict == "holds"
 
 
 def test_undefined_arithmetic_matters_only_where_it_is_not_guarded():

@@ -24,10 +24,15 @@ def assert_timelines_agree(formula, trace):
     value, boolean = naive.semantics(trace), naive.semantics(trace, boolean=True)
     samples = range(trace.time.size)
     for node, line in timelines(formula, trace).items():
-        assert line.lower.tolist() == [value(node, i, -1) for i in samples], str(node)
-        assert line.upper.tolist() == [value(node, i, 1) for i in samples], str(node)
+        places = [place for other, *place in naive.places(formula) if other == node]
+
+        def bound(of, i, side, node=node, places=places):
+            return side * min(side * of(node, i, side, *place) for place in places)
+
+        assert line.lower.tolist() == [bound(value, i, -1) for i in samples], str(node)
+        assert line.upper.tolist() == [bound(value, i, 1) for i in samples], str(node)
         assert line.truth.tolist() == [
-            (boolean(node, i, -1) > 0) - (boolean(node, i, 1) < 0) for i in samples
+            (bound(boolean, i, -1) > 0) - (bound(boolean, i, 1) < 0) for i in samples
         ]
 
 
@@ -54,7 +59,7 @@ def test_formulas_that_share_a_monitor(rng):
     for formula, result in zip(formulas, Monitor(formulas, trace.time).evaluate(trace), strict=True):
         assert (result.lower, result.upper) == (value(formula, 0, -1), value(formula, 0, 1))
         assert result.verdict == VERDICTS[naive.truth(formula, trace)]
-        assert bool(result.reason) == (result.lower != result.upper)
+        assert bool(result.reason) == (result.lower != result.upper or result.verdict == "unknown")
 
 
 @settings(max_examples=150)

@@ -152,7 +152,9 @@ def _until(course: Course, node: f.TimedBinary, samples: np.ndarray, truth: int)
     starts, stops = _windows(course, node, samples)
     hold, goal = course.lines[node.left].truth, course.lines[node.right].truth
     size, past = course.grid.size, isinstance(node, f.Since)
-    open_ended = samples >= (size if past or course.fold is not None else course.grid.covered(node.window))
+    open_ended = np.zeros(samples.size, bool)
+    if not past and course.fold is None:
+        open_ended = (samples >= course.grid.covered(node.window)) | (node.window.high == np.inf)
     if past:  # since is until, on the trace reversed
         samples, starts, stops = size - 1 - samples[::-1], size - stops[::-1], size - starts[::-1]
         hold, goal = hold[::-1], goal[::-1]
@@ -162,7 +164,8 @@ def _until(course: Course, node: f.TimedBinary, samples: np.ndarray, truth: int)
     else:  # the goal is missed up to where the left side breaks, which matters only before the window ends
         broken = _first(hold < 0, samples)
         reached = _union(starts, np.minimum(broken + 1, stops))
-        held = broken[((broken + 1 < stops) & (starts < stops)) | open_ended]
+        matters = np.where(starts < stops, broken + 1 < stops, starts < size) | open_ended
+        held = broken[matters & (broken < size)]
     yield node.left, size - 1 - held if past else held
     yield node.right, size - 1 - reached if past else reached
 

@@ -3,11 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from falsum.logic.formula import Formula
+from falsum.logic.formula import Formula, lag
 from falsum.logic.grid import Grid
 from falsum.logic.kernels import TIE
-from falsum.logic.plan import Run
-from falsum.logic.signals import SignalReader
+from falsum.logic.plan import Predicate, Run, Step, Windowed, operands_first
 from falsum.logic.structure import horizon
 from falsum.logic.verdict import Verdict
 
@@ -16,8 +15,8 @@ from falsum.logic.verdict import Verdict
 class Evaluation:
     """A formula's value at the first sample. The robustness lies between `lower` and `upper`.
 
-    They differ where a window runs past the end of the trace. `robustness` is then the bound that settles
-    the verdict or, if none does, a finite one, and `reason` says so. It is NaN if a signal is.
+    They differ where the formula reads something unknown. `robustness` is then the bound that settles the
+    verdict or, if none does, a finite one, and `reason` says so. It is NaN where NaNs leave no bound at all.
     """
 
     verdict: Verdict
@@ -25,33 +24,60 @@ class Evaluation:
     lower: float
     upper: float
     reason: str = ""
+    undefined: bool = False  # the bounds differ, and the formula read a NaN
 
 
-def judge(formula: Formula, lower: float, upper: float, run: Run, reader: SignalReader) -> Evaluation:
-    """From the bounds that a run gave, with their ties still in them."""
-    grid = reader.grid
-    if run.met_nan:
-        for name, gaps in reader.gaps(formula, run.signals).items():
-            reason = f"signal '{name}' is NaN at time {grid.time[gaps.argmax()]:g}"
-            return Evaluation(Verdict.UNKNOWN, math.nan, -math.inf, math.inf, reason)
+def judge(formula: Formula, root: Step, below: Run, above: Run, grid: Grid) -> Evaluation:
+    """From the runs that bound the formula's step."""
+    lower, upper = below.values[root].item(0), above.values[root].item(0)
     verdict = Verdict.HOLDS if lower > 0 else Verdict.VIOLATED if upper < 0 else Verdict.UNKNOWN
     lower, upper = 0.0 if abs(lower) == TIE else lower, 0.0 if abs(upper) == TIE else upper
     if lower == upper and verdict is not Verdict.UNKNOWN:
         return Evaluation(verdict, upper, lower, upper)
-    if too_short(formula, grid):
-        needed = horizon(formula, grid.step)
-        reason = f"the formula needs {needed:g} time units, but the trace covers {grid.end - grid.start:g}"
-    elif run.met_nan:
-        reason = "the formula's arithmetic is undefined at some samples, as in 0/0 or the root of a negative"
-        if verdict is Verdict.UNKNOWN:
-            return Evaluation(verdict, math.nan, lower, upper, reason)
-    else:
-        reason = f"the trace ends at time {grid.end:g}, while a window that opened before is still open"
+    steps = [step for step in operands_first([root]) if step.last]
+    undefined = [step for step in steps if isinstance(step, Predicate) and step in above.undefined]
+    reasons = [_why_undefined(step, above) for step in undefined[:1]]
+    if not above.clip:
+        reasons += [_why_unsampled(steps, grid), _why_unfinished(formula, steps, grid)]
+    reason = ", and ".join(filter(None, reasons))
     if verdict is Verdict.HOLDS or (upper == math.inf and lower > -math.inf):
-        return Evaluation(verdict, lower, lower, upper, f"{reason}; the robustness is at least {lower:g}")
-    reason += f"; the robustness is at most {upper:g}" if upper < math.inf else ""
-    return Evaluation(verdict, upper, lower, upper, reason)
+        robustness, reason = lower, f"{reason}; the robustness is at least {lower:g}"
+    elif upper < math.inf:
+        robustness, reason = upper, f"{reason}; the robustness is at most {upper:g}"
+    else:
+        robustness = math.nan if undefined else upper
+    return Evaluation(verdict, robustness, lower, upper, reason, bool(undefined))
 
 
 def too_short(formula: Formula, grid: Grid) -> bool:
-    return horizon(formula, grid.step or 1.0) > grid.end - grid.start + grid.tolerance
+    needed = horizon(formula, grid.step or 1.0)
+    return needed > grid.end - grid.start + grid.slack(needed)
+
+
+def _why_undefined(step: Predicate, run: Run) -> str:
+    first = max(step.first - lag(step.term), 0)
+    for name in step.names:
+        values = run.signals[name][0, first : step.last]
+        if (gaps := values != values).any():  # unlike isnan, this takes labels too
+            return f"signal '{name}' is NaN at time {step.grid.time[first + gaps.argmax()]:g}"
+    return "the formula's arithmetic is undefined at some samples, as in 0/0 or the root of a negative"
+
+
+def _why_unsampled(steps: list[Step], grid: Grid) -> str:
+    for step in steps:
+        if isinstance(step, Windowed) and step.unsampled.size:
+            window, time = step.window, grid.time[step.first + step.unsampled[0]]
+            side = "before" if step.past else "after"
+            return f"no sample lies in the window [{window.low:g},{window.high:g}] {side} time {time:g}"
+    return ""
+
+
+def _why_unfinished(formula: Formula, steps: list[Step], grid: Grid) -> str:
+    if too_short(formula, grid):
+        needed = horizon(formula, grid.step or 1.0)
+        return f"the formula needs {needed:g} time units, but the trace covers {grid.end - grid.start:g}"
+    if not grid.prefix and any(isinstance(step, Windowed) and step.waits for step in steps):
+        return f"the trace ends at time {grid.end:g}, which is no deadline for what is still awaited"
+    if any(step.overruns for step in steps):
+        return f"the trace ends at time {grid.end:g}, while a window that opened before is still open"
+    return ""

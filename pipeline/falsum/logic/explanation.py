@@ -26,7 +26,7 @@ class Explanation:
         self.formula, self.trace = formula, trace
         self._course = Course(formula, trace, prefix)
         self.evaluation = self._course.evaluation
-        if math.isnan(self.evaluation.robustness):  # a NaN counts only where the first sample depends on it
+        if self.evaluation.reason:  # the reason should name only what the first sample depends on
             self.evaluation = evaluate(formula, trace, prefix)
         self._narrator = Narrator(trace, in_steps=prefix or trace.loop is not None)
         self._latest: dict[tuple[Formula, int], Needed] = {}

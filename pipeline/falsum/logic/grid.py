@@ -14,6 +14,8 @@ from falsum.logic.trace import time_stamps
 Span = tuple[np.ndarray, np.ndarray]  # for each sample, its window's first sample and the one after its last
 
 _STEP_SHARE = 1e-6  # a stamp that misses a window's end by this share of a step still counts
+_DRIFT = 1e-10  # stamps made by adding up steps drift by this share of the distance between them
+_STEP_NOISE = 1e-9  # arithmetic on stamps leaves them off by at most this share of a step
 
 
 class Grid:
@@ -46,15 +48,22 @@ class Grid:
         )
 
     @cached_property
-    def tolerance(self) -> float:
+    def _usual_step(self) -> float:
+        """The median, which neither a gap nor the two sides of an event change."""
         if self.even:
-            return self._rounding + _STEP_SHARE * self.step
+            return self.step
         steps = np.diff(self.time)
-        return self._rounding + _STEP_SHARE * float(steps.min(initial=self.step, where=steps > 0))
+        return float(np.median(steps[steps > 0])) if self.step else 0.0
 
-    def _slack(self, bound: float) -> float:
-        """Stamps made by adding up steps drift in proportion to the distance between them."""
-        return self.tolerance + 1e-10 * abs(bound) + math.ulp(0.0)
+    @property
+    def stamp_error(self) -> float:
+        """How far rounding may have moved a stamp."""
+        return math.ulp(max(-self.start, self.end)) + _STEP_NOISE * self._usual_step
+
+    def slack(self, distance: float) -> float:
+        """By how much two stamps may miss being this far apart, and still count as such."""
+        near = _STEP_SHARE * min(self._usual_step, abs(distance))
+        return self._rounding + near + _DRIFT * abs(distance) + math.ulp(0.0)
 
     def shifted(self, first: int, last: int, shift: float) -> np.ndarray:
         """The indices from `first` up to `last`, plus `shift`, kept within 0 and the size."""
@@ -71,7 +80,7 @@ class Grid:
         """For each sample, how many stamps lie before its own plus `offset`."""
         if abs(offset) > 2 * (self.end - self.start) + 1:
             return self.shifted(first, last, math.copysign(self.size, offset))
-        offset += self._slack(offset) if inclusive else -self._slack(offset)
+        offset += self.slack(offset) if inclusive else -self.slack(offset)
         if self.even:
             return self.shifted(first, last, math.ceil(offset / self.step))
         return kernels.count_below(self.time, first, last, offset)
@@ -97,4 +106,4 @@ class Grid:
         if self.prefix and window.high == math.inf:
             return 0
         reach = window.high if window.high < math.inf else window.low
-        return int(self.time.searchsorted(self.end - reach + self._slack(reach), "right"))
+        return int(self.time.searchsorted(self.end - reach + self.slack(reach), "right"))

@@ -33,11 +33,14 @@ class Bound(float):
 
 
 class Monitor:
-    """Formulas compiled for one time grid, with their common subformulas shared."""
+    """Formulas compiled for one time grid, with their common subformulas shared.
 
-    def __init__(self, formulas: Sequence[Formula], time: ArrayLike | Grid) -> None:
+    On the `prefix` of a longer run, unbounded operators do not end with the last sample.
+    """
+
+    def __init__(self, formulas: Sequence[Formula], time: ArrayLike | Grid, prefix: bool = False) -> None:
         self.formulas = tuple(formulas)
-        self._grid = time if isinstance(time, Grid) else Grid(time)
+        self._grid = time if isinstance(time, Grid) else Grid(time, prefix)
         self._plan = Plan(self.formulas, self._grid)
         self._roots = list(zip(self.formulas, self._plan.roots, strict=True))
         self._reader = SignalReader(self.formulas, self._grid)
@@ -46,44 +49,52 @@ class Monitor:
     def robustness(self, signals: Mapping[str, np.ndarray], clip: bool = True) -> np.ndarray:
         """From signals of shape (traces, samples), the values at the first sample: (formulas, traces).
 
-        Windows are clipped to the trace; without `clip`, the result is `Evaluation.upper`. A Boolean signal
-        may be graded between 0 and 1. A trace with NaN in a signal gives NaN.
+        Windows are clipped to the trace, and the value is NaN where a NaN leaves its sign open. Without
+        `clip`, the result is `Evaluation.upper`. A Boolean signal may be graded between 0 and 1.
         """
         batch, traces = self._reader.batch(signals)
         out = np.empty((len(self.formulas), traces))
         rows = max(1, _CHUNK // self._grid.size)
         for start in range(0, traces, rows):
             chunk = {name: values[start : start + rows] for name, values in batch.items()}
-            run = self._plan.run(Run(chunk, min(rows, traces - start), math.inf, clip))
-            for index, (formula, root) in enumerate(self._roots):
-                out[index, start : start + rows] = run.values[root][:, 0]
-                if run.met_nan:
-                    for gaps in self._reader.gaps(formula, chunk).values():
-                        out[index, start : start + rows][gaps.any(axis=1)] = np.nan
+            above = Run(chunk, min(rows, traces - start), math.inf, clip)
+            values = self._first_values(above)
+            if clip and above.undefined:
+                lower = self._first_values(Run(chunk, above.traces, -math.inf, clip))
+                values = np.select([values < 0, lower > 0], [values, lower], np.nan)
+            out[:, start : start + rows] = values
         return without_ties(out)
 
+    def _first_values(self, run: Run) -> np.ndarray:
+        self._plan.run(run)
+        return np.array([run.values[root][:, 0] for root in self._plan.roots]).reshape(-1, run.traces)
+
     def evaluate(self, trace: Mapping[str, ArrayLike]) -> list[Evaluation]:
-        """One evaluation a formula, for a trace on this monitor's grid."""
-        signals = self._reader.single(trace)
-        below, above = self._plan.bounds(signals)
-        return [
-            judge(formula, below.values[root].item(0), above.values[root].item(0), above, self._reader)
-            for formula, root in self._roots
-        ]
+        """One evaluation a formula. A `Trace` is judged on its own stamps, and as a prefix if it stopped."""
+        if isinstance(trace, Trace):
+            prefix = self._grid.prefix or trace.stopped is not None
+            if prefix != self._grid.prefix or not self._has_stamps(trace.time):
+                return Monitor(self.formulas, trace.time, prefix).evaluate(trace.signals)
+        below, above = self._plan.bounds(self._reader.single(trace))
+        return [judge(formula, root, below, above, self._grid) for formula, root in self._roots]
+
+    def _has_stamps(self, time: np.ndarray) -> bool:
+        own = self._grid.time
+        return time is own or (time.shape == own.shape and not count_unequal(time, own))
 
 
 def robustness(formula: str | Formula, time: ArrayLike, signals: Mapping[str, ArrayLike]) -> float:
     """The robustness at the first sample: positive if the formula holds, negative if it is violated.
 
-    Zero can be either; `evaluate` tells. Raises FalsumError if a signal is NaN, or if the trace is shorter
-    than the formula's horizon and leaves the verdict open. Returns a `Bound` if only a bound is known.
+    Zero can be either; `evaluate` tells. Returns a `Bound` if only a bound is known. Raises FalsumError if
+    the verdict is open and the formula reads a NaN, needs a longer trace, or has no finite bound.
     """
     monitor = _monitor(formula, time)
     (result,) = monitor.evaluate(signals)
     if not result.reason:
         return result.robustness
     if result.verdict is Verdict.UNKNOWN and (
-        math.isnan(result.robustness) or too_short(monitor.formulas[0], monitor._grid)
+        result.undefined or math.isinf(result.robustness) or too_short(monitor.formulas[0], monitor._grid)
     ):
         raise FalsumError(f"The robustness is not determined: {result.reason}.")
     bound = Bound(result.robustness)
@@ -99,7 +110,7 @@ def evaluate(formula: str | Formula, trace: Trace, prefix: bool = False) -> Eval
     unit = as_trace(trace).units.get("time")
     if trace.loop is not None:
         return Course(parse(formula, time_unit=unit), trace).evaluation
-    return _monitor(formula, trace.time, prefix or trace.stopped is not None, unit).evaluate(trace)[0]
+    return _monitor(formula, trace.time, prefix or trace.stopped is not None, unit).evaluate(trace.signals)[0]
 
 
 def timelines(formula: str | Formula, trace: Trace) -> dict[Formula, Timeline]:
@@ -120,7 +131,7 @@ def _monitor(
     stamps = time_stamps(time)
     key = (formula, prefix, unit, stamps.shape, stamps.size and stamps.item(-1))
     monitor = _recent.get(key)
-    if monitor is None or count_unequal(stamps, monitor._grid.time):
+    if monitor is None or not monitor._has_stamps(stamps):
         if len(_recent) * stamps.size > _CACHED_SAMPLES or len(_recent) > 64:
             _recent.clear()
         grid = Grid(stamps.copy(), prefix)  # the caller may go on to change its array

@@ -2,10 +2,15 @@
 
 Negations are pushed down to the predicates, so every step is monotone. One run with all that is unknown
 set to +inf then bounds the robustness from above, and one with -inf from below.
+
+Unknown are a NaN, a window that holds no sample, and what lies past the end. An unbounded operator ends
+with a complete trace, but the end is no deadline for an `eventually` or `until` inside an `always`.
 """
 
 from __future__ import annotations
 
+import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,7 +22,10 @@ from falsum.logic import formula as f
 from falsum.logic import kernels
 from falsum.logic.formula import Formula
 from falsum.logic.grid import Grid
-from falsum.logic.terms import term_values
+from falsum.logic.structure import is_bounded
+from falsum.logic.terms import term_error, term_values
+
+_NOWHERE = np.empty(0, int)
 
 
 @dataclass(slots=True)
@@ -29,7 +37,7 @@ class Run:
     unknown: float  # stands for NaN and, unless windows are clipped, for what lies past the end
     clip: bool = False
     fold: np.ndarray | None = None  # on an unrolled lasso, the sample whose value each one repeats
-    met_nan: bool = False
+    undefined: set[Predicate] = field(default_factory=set)  # those that met a NaN
     values: dict[Step, np.ndarray] = field(default_factory=dict)
 
 
@@ -40,7 +48,8 @@ class Step:
         self.sign, self.operands = sign, operands
         self.first = self.last = 0
         self.spent: list[Step] = []  # operands that no later step reads
-        self.overruns = False  # it looks past the end of the trace, itself or through an operand
+        self.overruns = False  # it looks past the end of the trace
+        self.unsampled = _NOWHERE  # which of its windows lie between two samples
 
     def need(self, first: int, last: int) -> None:
         if first < last:
@@ -92,21 +101,35 @@ class Predicate(Step):
 
     def prepare(self, grid: Grid) -> None:
         self.samples = (slice(None), slice(self.first, self.last))
-        self.signal = self.term.name if isinstance(self.term, f.Signal) and self.label is None else None
+        self.grid, self.names = grid, f.signal_names(self.term)
+        self.plain = isinstance(self.term, f.Signal) and self.label is None and self.term.name != "time"
 
     def compute(self, run: Run) -> np.ndarray:
         out = np.empty((run.traces, self.last - self.first))
-        if self.signal is not None:  # the usual case, without the cost of the general one
-            values = run.signals[self.signal][self.samples]
+        if self.plain:  # the usual case, without the cost of the general one
+            values = run.signals[self.names[0]][self.samples]
         else:
             values = term_values(self.term, run.signals, self.samples)
             if self.label is not None:
                 values = np.where(values != values, np.nan, values == self.label)
+            elif clocks := [name for name in self.names if self._is_clock(name, run.signals[name])]:
+                values = self._without_rounding(values, run, clocks)
             values = values if np.ndim(values) else np.full(out.shape, values)
         values = np.ascontiguousarray(values, float)
         if kernels.margins(values, self.level, self.sign, self.absolute, self.tie, run.unknown, out):
-            run.met_nan = True
+            run.undefined.add(self)
         return out
+
+    def _is_clock(self, name: str, values: np.ndarray) -> bool:
+        """Whether the signal is the time, by that name or as a log's time column."""
+        return name == "time" or (values.item(-1) == self.grid.end and bool((values == self.grid.time).all()))
+
+    def _without_rounding(self, values: np.ndarray, run: Run, clocks: list[str]) -> np.ndarray:
+        """A value that differs from the level only by the rounding of time stamps is at the level."""
+        with np.errstate(all="ignore"):
+            error = term_error(self.term, run.signals, dict.fromkeys(clocks, self.grid.stamp_error))
+            error = error[self.samples] if np.ndim(error) else error
+            return np.where(np.abs(values - self.level) < error, self.level, values)
 
 
 class Minimum(Step):
@@ -132,7 +155,8 @@ class Shift(Step):
         self.operands[0].need(*self.source)
 
     def compute(self, run: Run) -> np.ndarray:
-        edge = run.unknown if self.by > 0 else -self.sign * np.inf
+        beyond = np.inf if run.clip else run.unknown
+        edge = beyond if self.by > 0 else -self.sign * np.inf
         out = np.full((run.traces, self.last - self.first), edge)
         start, stop = self.source
         offset = self.first + self.by
@@ -141,11 +165,16 @@ class Shift(Step):
 
 
 class Windowed(Step):
-    """An operator over a time window that lies ahead or, if `past`, behind."""
+    """An operator over a time window that lies ahead or, if `past`, behind.
 
-    def __init__(self, sign: float, *operands: Step, window: f.Window, past: bool) -> None:
+    One that `waits` is an eventuality without a deadline: where the trace does not meet it, it stays open.
+    """
+
+    def __init__(
+        self, sign: float, *operands: Step, window: f.Window, past: bool, waits: bool = False
+    ) -> None:
         super().__init__(sign, *operands)
-        self.window, self.past = window, past
+        self.window, self.past, self.waits = window, past, waits
 
     def span(self, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
         return (grid.behind if self.past else grid.ahead)(self.window, self.first, self.last)
@@ -154,13 +183,24 @@ class Windowed(Step):
         self.starts, self.stops = self.span(grid)
         self.source = int(self.starts[0]), int(self.stops[-1])
         self.covered = self.last if self.past else max(grid.covered(self.window), self.first)
-        self.overruns = self.covered < self.last
+        self.overruns = self.covered < self.last or self.waits
+        if self.window.low:  # otherwise each window holds its own sample
+            inside = self.stops > 0 if self.past else self.starts < grid.size
+            self.unsampled = np.flatnonzero(inside & (self.starts >= self.stops))
         for operand in self.operands:
             operand.need(*self.source)
 
     def open_towards(self, run: Run, direction: float) -> bool:
         """Whether samples past the end, which can move the value in one `direction` only, count here."""
         return self.covered < self.last and not run.clip and run.unknown * direction > 0
+
+    def still_waiting(self, run: Run) -> bool:
+        return self.waits and not run.clip and run.unknown > 0
+
+    def unknown_where_unsampled(self, out: np.ndarray, run: Run) -> np.ndarray:
+        if self.unsampled.size and not run.clip:
+            out[:, self.unsampled] = run.unknown
+        return out
 
 
 class Throughout(Windowed):
@@ -178,7 +218,9 @@ class Throughout(Windowed):
         out = self.minima(run)
         if self.open_towards(run, -self.sign):
             out[:, self.covered - self.first :] = run.unknown
-        return out
+        if self.still_waiting(run):
+            out[out < 0] = np.inf
+        return self.unknown_where_unsampled(out, run)
 
 
 class Approach(Throughout):
@@ -189,6 +231,10 @@ class Approach(Throughout):
         if self.past:
             return stops, grid.shifted(self.first, self.last, 1)
         return grid.shifted(self.first, self.last, 0), starts
+
+    def prepare(self, grid: Grid) -> None:
+        super().prepare(grid)
+        self.unsampled = _NOWHERE  # a stretch without samples is a window that begins at once
 
     def compute(self, run: Run) -> np.ndarray:
         return self.minima(run)
@@ -210,40 +256,43 @@ class Handover(Windowed):
             kernels.sliding_until(
                 hold[:, ::-1].copy(), goal[:, ::-1].copy(), starts, stops, base, self.sign, out
             )
-            return out[:, ::-1].copy()
+            return self.unknown_where_unsampled(out[:, ::-1].copy(), run)
         kernels.sliding_until(hold, goal, starts, stops, base, self.sign, out)
-        if self.open_towards(run, self.sign):
+        ends_early, waiting = self.open_towards(run, self.sign), self.still_waiting(run)
+        if ends_early or waiting:
             # The goal may yet come, if the left side has held to the end.
-            tail = slice(self.covered - self.first, None)
-            held = np.empty((run.traces, self.last - self.covered))
-            kernels.sliding_min(hold, starts[tail], stops[tail], base, self.sign, held)
-            out[:, tail] = (np.maximum if self.sign > 0 else np.minimum)(out[:, tail], held)
-        return out
+            held = np.empty_like(out)
+            kernels.sliding_min(hold, starts, stops, base, self.sign, held)
+            undecided = waiting & (out < 0)
+            undecided[:, self.covered - self.first :] |= ends_early
+            (np.maximum if self.sign > 0 else np.minimum)(out, held, out=out, where=undecided)
+        return self.unknown_where_unsampled(out, run)
 
 
 class Plan:
-    """`roots[i]` computes `formulas[i]` at the first sample or, if `everywhere`, at all."""
+    """`roots[i]` computes `formulas[i]` at the first sample. `everywhere` keeps each step at every sample."""
 
     def __init__(self, formulas: Sequence[Formula], grid: Grid, everywhere: bool = False) -> None:
-        self._compiled: dict[tuple[Formula, float], Step] = {}
-        self.roots = [self._step(formula, 1.0) for formula in formulas]
-        ordered: dict[Step, None] = {}
+        # For each subformula, children first: its steps, by sign and by whether an `always` encloses it.
+        self.compiled: dict[Formula, dict[tuple[float, bool], Step]] = defaultdict(dict)
+        self.roots = [self._step(formula, 1.0, False) for formula in formulas]
+        ordered = operands_first(self.roots)
         for root in self.roots:
             root.need(0, 1)
-            _operands_first(root, ordered)
         for step in reversed(ordered):
             if everywhere:
                 step.need(0, grid.size)
             if step.last:
                 step.prepare(grid)
         self.steps = [step for step in ordered if step.last]
+        self._uncertain: dict[Step, None] = {}  # those whose two bounds may differ even without a NaN
         for step in self.steps:
-            step.overruns = step.overruns or any(operand.overruns for operand in step.operands)
-        self.overruns = any(root.overruns for root in self.roots)
+            if step.overruns or step.unsampled.size or any(one in self._uncertain for one in step.operands):
+                self._uncertain[step] = None
         # A value is dropped after its last use, unless it is a result or the second of two runs needs it.
         last_user = {operand: step for step in self.steps for operand in step.operands if operand.last}
-        shared = (step for user in self.steps if user.overruns for step in user.operands if not step.overruns)
-        kept = {*self.roots, *shared}
+        shared = {step for user in self._uncertain for step in user.operands} - self._uncertain.keys()
+        kept = set(self.steps) if everywhere else {*self.roots, *shared}
         for operand, step in last_user.items():
             if operand not in kept:
                 step.spent.append(operand)
@@ -260,40 +309,46 @@ class Plan:
     def bounds(self, signals: Mapping[str, np.ndarray]) -> tuple[Run, Run]:
         """The runs that bound one trace's robustness from below and above; one run, if all is known."""
         upper = self.run(Run(signals, 1, np.inf))
-        if upper.met_nan:
+        if upper.undefined:
             return self.run(Run(signals, 1, -np.inf)), upper
-        if not self.overruns:
+        if not self._uncertain:
             return upper, upper
-        lower = Run(signals, 1, -np.inf, values=dict(upper.values))
-        return self.run(lower, [step for step in self.steps if step.overruns]), upper
+        return self.run(Run(signals, 1, -np.inf, values=dict(upper.values)), list(self._uncertain)), upper
 
-    def _step(self, node: Formula, sign: float) -> Step:
-        step = self._compiled.get((node, sign))
+    def _step(self, node: Formula, sign: float, recurring: bool) -> Step:
+        """A node is `recurring` where it must hold at each sample of a window, as inside `always`."""
+        context = sign, recurring and not is_bounded(node)
+        step = self.compiled.get(node, {}).get(context)
         if step is None:
-            step = self._compiled[node, sign] = self._compile(node, sign)
+            step = self._compile(node, *context)
+            self.compiled[node][context] = step
         return step
 
-    def _compile(self, node: Any, sign: float) -> Step:
+    def _compile(self, node: Any, sign: float, recurring: bool) -> Step:
         step = self._step
+        past = isinstance(node, f.Historically | f.Once | f.Since)
+        endless = isinstance(node, f.TimedUnary | f.TimedBinary) and not past and node.window.high == math.inf
         match node:
             case f.Compare() | f.Proposition() | f.Constant():
                 return Predicate(sign, node)
             case f.Named(operand):
-                return step(operand, sign)
+                return step(operand, sign, recurring)
             case f.Not(operand):
-                return step(operand, -sign)
+                return step(operand, -sign, recurring)
             case f.And(operands) | f.Or(operands):
                 own = sign if isinstance(node, f.And) else -sign
-                return Minimum(own, *[step(operand, sign) for operand in operands])
+                return Minimum(own, *[step(operand, sign, recurring) for operand in operands])
             case f.Next(operand) | f.Previous(operand):
-                return Shift(sign, step(operand, sign), 1 if isinstance(node, f.Next) else -1)
+                return Shift(sign, step(operand, sign, recurring), 1 if isinstance(node, f.Next) else -1)
             case f.TimedUnary(operand, window):
                 own = sign if isinstance(node, f.Always | f.Historically) else -sign
-                past = isinstance(node, f.Historically | f.Once)
-                return Throughout(own, step(operand, sign), window=window, past=past)
+                inner = step(operand, sign, recurring or own > 0)
+                waits = recurring and endless and own < 0
+                return Throughout(own, inner, window=window, past=past, waits=waits)
             case f.Until(left, right, window) | f.Since(left, right, window):
-                hold, past = step(left, sign), isinstance(node, f.Since)
-                handover = Handover(sign, hold, step(right, sign), window=window, past=past)
+                hold, goal = step(left, sign, recurring or sign > 0), step(right, sign, recurring or sign < 0)
+                waits = recurring and endless and sign > 0
+                handover = Handover(sign, hold, goal, window=window, past=past, waits=waits)
                 if not window.low:
                     return handover
                 return Minimum(sign, Approach(sign, hold, window=window, past=past), handover)
@@ -301,7 +356,7 @@ class Plan:
                 raise FalsumError(
                     f"'{node}' speaks of all the runs of a model, so one trace cannot decide it."
                 )
-        return step(expand(node), sign)
+        return step(expand(node), sign, recurring)
 
 
 def expand(node: Formula) -> Formula:
@@ -322,8 +377,16 @@ def expand(node: Formula) -> Formula:
     return node
 
 
-def _operands_first(step: Step, ordered: dict[Step, None]) -> None:
-    if step not in ordered:
-        for operand in step.operands:
-            _operands_first(operand, ordered)
-        ordered[step] = None
+def operands_first(roots: Sequence[Step]) -> list[Step]:
+    """The roots and all the steps that they read, each after its operands."""
+    ordered: dict[Step, None] = {}
+
+    def visit(step: Step) -> None:
+        if step not in ordered:
+            for operand in step.operands:
+                visit(operand)
+            ordered[step] = None
+
+    for root in roots:
+        visit(root)
+    return list(ordered)

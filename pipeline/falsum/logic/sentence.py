@@ -35,7 +35,7 @@ class Narrator:
         premises = [cause for cause in causes if cause.premise]
         results = [cause for cause in causes if not cause.premise]
         if not causes:
-            return f"it is {str(holds).lower()} whatever the signals do, as when no sample falls in a window"
+            return f"it is {str(holds).lower()} whatever the signals do"
         if not results:
             return ("the condition was not met: " if holds else "") + self._clauses(premises, detail=True)
         outcome = self._clauses(results, detail=True, broken=not holds)

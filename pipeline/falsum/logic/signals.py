@@ -43,11 +43,6 @@ class SignalReader(f.Roles):
                 raise self._misfit(name, values)
         return arrays, traces
 
-    def gaps(self, formula: Formula, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """Where each of the formula's signals is NaN, for those that are somewhere."""
-        found = {name: arrays[name] != arrays[name] for name in f.signal_names(formula)}  # labels too
-        return {name: gaps for name, gaps in found.items() if gaps.any()}
-
     @cached_property
     def _time(self) -> np.ndarray:
         return as_written(self.grid.time)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from falsum.logic.evaluation import judge
 from falsum.logic.formula import Formula
 from falsum.logic.grid import Grid
 from falsum.logic.kernels import TIE
-from falsum.logic.plan import Plan, Run, expand
+from falsum.logic.plan import Plan, Run, Step
 from falsum.logic.signals import SignalReader
 from falsum.logic.trace import Trace
 
@@ -44,28 +45,23 @@ class Course:
 
     def __init__(self, formula: Formula, trace: Trace, prefix: bool = False) -> None:
         self.formula, self.trace = formula, trace
-        self.grid = Grid(trace.time, prefix)
+        self.grid = Grid(trace.time, prefix or trace.stopped is not None)
         self.fold: np.ndarray | None = None
         self.origin: np.ndarray | None = None
-        nodes: dict[Formula, None] = {}
-        _children_first(formula, nodes)
-        reader = SignalReader([formula], self.grid)
-        signals = reader.single(trace)
+        signals = SignalReader([formula], self.grid).single(trace)
         if trace.loop is None:
-            plan = Plan(list(nodes), self.grid, everywhere=True)
+            plan = Plan([formula], self.grid, everywhere=True)
             below, above = plan.bounds(signals)
         else:
             self.fold, self.origin = _unroll(formula, self.grid.size, trace.loop)
             self.grid = Grid(np.arange(self.fold.size))
             signals = {name: values[:, self.origin] for name, values in signals.items()}
-            plan = Plan(list(nodes), self.grid, everywhere=True)
+            plan = Plan([formula], self.grid, everywhere=True)
             below = above = plan.run(Run(signals, 1, math.inf, clip=True, fold=self.fold))
-            if above.met_nan:
+            if above.undefined:
                 below = plan.run(Run(signals, 1, -math.inf, clip=True, fold=self.fold))
-        lower, upper = (run.values[plan.roots[-1]].item(0) for run in (below, above))
-        self.evaluation = judge(formula, lower, upper, above, reader)
-        by_step = {root: _timeline(below.values[root], above.values[root]) for root in set(plan.roots)}
-        self.lines = {node: by_step[root] for node, root in zip(nodes, plan.roots, strict=True)}
+        self.evaluation = judge(formula, plan.roots[0], below, above, self.grid)
+        self.lines = {node: _timeline(steps, below, above) for node, steps in plan.compiled.items()}
 
     def timelines(self) -> dict[Formula, Timeline]:
         """The formula's own subformulas, parents first. A lasso shows its first time round the loop."""
@@ -84,18 +80,18 @@ def without_ties(values: np.ndarray) -> np.ndarray:
     return np.where(ties, 0.0, values) if ties.any() else values
 
 
-def _timeline(below: np.ndarray, above: np.ndarray) -> Timeline:
-    truth = (below[0] > 0).view(np.int8) - (above[0] < 0).view(np.int8)
-    lower = without_ties(below[0])
-    return Timeline(truth, lower, lower if below is above else without_ties(above[0]))
-
-
-def _children_first(node: Formula, ordered: dict[Formula, None]) -> None:
-    if node not in ordered:
-        basic = expand(node)
-        for child in node.children if basic is node else (basic,):
-            _children_first(child, ordered)
-        ordered[node] = None
+def _timeline(steps: dict[tuple[float, bool], Step], below: Run, above: Run) -> Timeline:
+    """A subformula that stands in several places gets the tightest bounds that any of them gives."""
+    lowers, uppers = [], []
+    for (sign, _), step in steps.items():
+        low, high = below.values[step][0], above.values[step][0]
+        lowers.append(low if sign > 0 else -high)
+        uppers.append(high if sign > 0 else -low)
+        if below.values[step] is above.values[step]:  # known exactly
+            return Timeline(np.sign(lowers[-1]).astype(np.int8), *[without_ties(lowers[-1])] * 2)
+    lower, upper = reduce(np.maximum, lowers), reduce(np.minimum, uppers)
+    truth = (lower > 0).view(np.int8) - (upper < 0).view(np.int8)
+    return Timeline(truth, without_ties(lower), without_ties(upper))
 
 
 def _unroll(formula: Formula, size: int, loop: int) -> tuple[np.ndarray, np.ndarray]:
