@@ -3,10 +3,11 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
 from inspect import signature
+from itertools import count
 from numbers import Real
 from pkgutil import iter_modules
 from typing import Any
@@ -45,6 +46,7 @@ class Proposal:
     origin: str = ""  # which part of the strategy proposed it
     scores: Mapping[str, float] = field(default_factory=dict)  # predictions, such as violation_probability
     point: tuple[float, ...] = ()  # for optimisers over a box: the point that was decoded
+    id: int = field(default_factory=count().__next__, compare=False)  # by which `tell` can recognise it
 
     def __post_init__(self) -> None:
         if not isinstance(self.stimulus, Stimulus):
@@ -60,7 +62,11 @@ class Proposal:
 
 @dataclass(frozen=True)
 class Observation:
-    """The outcome of one simulation. If it failed, `failure` says why and the numbers are missing."""
+    """The outcome of one simulation. If it left nothing to judge, `failure` says why.
+
+    Of a run that stopped early, the robustness is the bound that its beginning gives. `violated` is true only
+    on certain evidence, so a negative robustness does not imply it.
+    """
 
     proposal: Proposal
     robustness: float = math.nan
@@ -71,7 +77,21 @@ class Observation:
     digest: np.ndarray | None = None  # what Strategy.digest kept of the trace
     failure: str | None = None
     seconds: float = 0.0
-    each: tuple["Observation", ...] = ()  # if several requirements are attacked at once, one for each
+    each: tuple["Observation", ...] = ()  # if there are several requirements, one for each
+    undecided: bool = False  # the trace neither violates the requirement nor satisfies it
+    stopped: str | None = None  # why the run ended before its horizon
+    assertion: str | None = None  # the text of the model's own assertion, if one failed
+    question: str | None = None  # what the user must say before this run can be judged
+    confirmations: int = 0  # further simulations that checked its violation
+    refuted: str | None = None  # how a violation vanished when it was checked
+    repeatable: bool = True  # false for a violation that one fresh process gave and another did not
+    unconfirmed: bool = False  # a violation that was not checked, as its requirement had enough already
+
+    def by_requirement(self, requirements: int) -> list["Observation"]:
+        """What it says about each of so many requirements."""
+        if not self.each:
+            return [self] * requirements
+        return [replace(one, proposal=self.proposal, seconds=self.seconds) for one in self.each]
 
 
 class Strategy(ABC):

@@ -10,13 +10,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from falsum.errors import FalsumError, unknown_name
+from falsum.errors import FalsumError, ModelAssertionError, SimulationError, unknown_name
 from falsum.logic.formula import Formula
 from falsum.logic.trace import Trace
+from falsum.logic.units import SECONDS
 from falsum.systems.outputs import signals_of
+from falsum.systems.readings import OutputReader
+from falsum.systems.references import describe
 from falsum.systems.variables import Input, Parameter
 
 MOST_SAMPLES = 20_000_000
+REFINEMENT = "_refinement"  # among a simulation's values, where it needed a finer integration
+FINEST = 3
 
 Constraints = str | Formula | Iterable[str | Formula]
 
@@ -26,10 +31,12 @@ class Model:
     a mapping or a DataFrame of outputs over `t`, or over time stamps that it returns as `time`.
 
     `outputs` may declare those names, with units, so that a formula is checked before anything runs.
-    `held` names those that keep their value between returned time stamps, as a gear does.
+    `held` names those that keep their value between returned time stamps, as a gear does, and
+    `stamp_unit` is the unit of those stamps.
     `constraints` are formulas that no counterexample may break; one with no window ahead is meant
     for every instant. A `stochastic` model gets a `seed` for each simulation, and by default a model is
     stochastic if its function takes one.
+    The function of a `refinable` model takes `refinement`, from 0 to 3, and integrates more finely with each.
     `instances` names alternative input rules, each in the form that `restrict` takes.
     """
 
@@ -49,7 +56,9 @@ class Model:
         held: Iterable[str] | None = None,
         constraints: Constraints = (),
         stochastic: bool | None = None,
+        refinable: bool = False,
         time_unit: str = "s",
+        stamp_unit: str | None = None,
         instances: Mapping[int, Mapping[str, Any]] | None = None,
         name: str | None = None,
     ) -> None:
@@ -61,6 +70,9 @@ class Model:
         self.time = time_axis(horizon, step)
         self.outputs = units_of(outputs)
         self.held = None if held is None else tuple(units_of(held))
+        self.refinable, self.stamp_unit = refinable, stamp_unit
+        for unit in {stamp_unit, time_unit} - SECONDS.keys() if stamp_unit not in (None, time_unit) else ():
+            raise unknown_name("unit of time", str(unit), SECONDS)
         self.constraints = _listed(constraints)
         self.instances = dict(instances or {})
         for twice in self.inputs.keys() & self.parameters.keys():
@@ -112,7 +124,7 @@ class Model:
     def check_names(self, values: Collection[str]) -> None:
         variables = self.variables
         for name in values:
-            if name not in variables and not (name == "seed" and self.stochastic):
+            if name not in variables and name != REFINEMENT and not (name == "seed" and self.stochastic):
                 raise unknown_name("input or parameter", name, variables)
         for name in variables:
             if name not in values:
@@ -136,7 +148,10 @@ class Model:
         return value
 
     def simulate(self, /, **values: Any) -> Trace:
-        """Inputs are scalars or arrays over `time`. The trace holds them beside the outputs."""
+        """Inputs are scalars or arrays over `time`. The trace holds them beside the outputs.
+
+        It also has the simulator's own stamps, and it ends where the run did: see `Trace.stopped`.
+        """
         self.check_names(values)
         variables = self.variables
         given = {name: self.signal(name, values[name]) for name in variables}
@@ -146,14 +161,47 @@ class Model:
                 arguments[name] = given[name].item(0)
         if self.stochastic:
             arguments.setdefault("seed", 0)
-        outputs = self.function(self.time.copy(), **arguments)
-        declared = self.outputs.keys() | variables.keys()
-        return self.trace(given | signals_of(outputs, self.time, declared, self.held))
+        refinement = arguments.pop(REFINEMENT, 0)
+        if self.refinable:
+            arguments["refinement"] = refinement
+        try:
+            outputs = self.function(self.time.copy(), **arguments)
+        except (SimulationError, AssertionError) as error:
+            return self._stopped_trace(given, error)
+        return self._reader.read(given, signals_of(outputs))
+
+    def _stopped_trace(
+        self, given: Mapping[str, np.ndarray], error: SimulationError | AssertionError
+    ) -> Trace:
+        """The run as far as it got. A failed assertion is a finding even without outputs."""
+        reason = str(error) if isinstance(error, SimulationError) else describe(error)
+        asserted = isinstance(error, ModelAssertionError | AssertionError)
+        returned = getattr(error, "outputs", None)
+        outputs = {} if returned is None else signals_of(returned)
+        if any(signal.size for signal in outputs.values()):
+            trace: Trace = self._reader.read(given, outputs, reason)
+        elif asserted:
+            trace = Trace(self.time, given, self.units, stopped=reason)
+        else:
+            raise error
+        if asserted:
+            trace.assertion = str(error) or reason
+        return trace
+
+    @property
+    def units(self) -> dict[str, str]:
+        """Of the time and of every declared signal."""
+        units = {name: variable.unit for name, variable in self.variables.items()}
+        return {"time": self.time_unit} | units | self.outputs
+
+    @property
+    def _reader(self) -> OutputReader:
+        declared = self.outputs.keys() | self.variables.keys()
+        return OutputReader(self.time, self.units, declared, self.held, self.stamp_unit)
 
     def trace(self, signals: Mapping[str, np.ndarray]) -> Trace:
         """Signals over `time`, with this model's units."""
-        units = {name: variable.unit for name, variable in self.variables.items()} | self.outputs
-        return Trace(self.time, signals, {"time": self.time_unit} | units)
+        return Trace(self.time, signals, self.units)
 
     def __repr__(self) -> str:
         names = ", ".join(self.variables)

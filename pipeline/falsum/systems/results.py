@@ -9,7 +9,7 @@ import numpy as np
 from falsum.errors import FalsumError, SimulationError, unknown_name
 from falsum.logic.units import SECONDS
 from falsum.logs import read_trace
-from falsum.systems.outputs import as_signal, check_stamps
+from falsum.systems.outputs import as_signal, check_stamps, refuse_twins
 
 Results = tuple[np.ndarray | None, dict[str, np.ndarray]]
 
@@ -35,9 +35,14 @@ def _read_table(path: Path, wanted: Sequence[str], time_unit: str, decimal: str 
     return trace.time / seconds, trace.signals
 
 
+def _without_twins(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    refuse_twins([name for name, _ in pairs])
+    return dict(pairs)
+
+
 def _read_json(path: Path, wanted: Sequence[str]) -> Results:
     try:
-        data = json.loads(path.read_bytes())
+        data = json.loads(path.read_bytes(), object_pairs_hook=_without_twins)
     except (ValueError, RecursionError) as error:
         raise FalsumError(f"{path.name} is not valid JSON: {error}.") from None
     if isinstance(data, list) and data and all(isinstance(row, dict) for row in data):

@@ -1,0 +1,147 @@
+"""A simulator's outputs as a trace, with the other ways to read them where the model leaves a fact open.
+
+Nothing here picks a reading to decide a verdict. A violation counts only if every reading has it.
+"""
+
+import math
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from falsum.errors import FalsumError, SimulationError, unknown_name
+from falsum.logic.trace import Trace
+from falsum.logic.units import SECONDS
+from falsum.systems.outputs import CLOCKS, check_stamps
+from falsum.systems.stamps import Signals, Stamps
+
+_OVERRUN = 1.5  # stamps that end this many horizons late may count in another unit
+_UNIT_RATIOS = (24, 60, 1e3, 3600, 86400, 1e6, 1e9)  # stamps that end so many times too soon may too
+
+
+class Reading(NamedTuple):
+    trace: Trace
+    question: str | None  # to ask if its verdict differs; None if it can only veto a violation
+
+
+class SimulatedTrace(Trace):
+    other_readings: tuple[Reading, ...] = ()
+
+
+@dataclass(frozen=True)
+class OutputReader:
+    """What a model declares about its outputs."""
+
+    samples: np.ndarray
+    units: Mapping[str, str]  # of `time`, and of every declared signal
+    declared: Collection[str]
+    held: Collection[str] | None
+    stamp_unit: str | None
+
+    def read(self, given: Signals, outputs: Signals, stopped: str | None = None) -> SimulatedTrace:
+        """`given` holds the inputs and parameters over the samples. `stopped` is the simulator's complaint."""
+        clock = self._clock(outputs)
+        if clock is not None:
+            return self._read_stamped(given, outputs, clock, stopped)
+        if stopped is not None:  # the rows are the first samples
+            rows = min((signal.size for signal in outputs.values()), default=0)
+            return self._read_stamped(given, {**outputs, "time": self.samples[:rows]}, "time", stopped)
+        _check_shapes(outputs, self.samples, "in t. If it stops early, return its stamps as 'time'")
+        trace = SimulatedTrace(self.samples, {**given, **outputs}, self.units)
+        if "t" in outputs and "t" not in self.declared and self._could_be_stamps(outputs["t"]):
+            question = "Is the output 't' the time? If so call it 'time'; if not, declare it in 'outputs'."
+            trace.other_readings = (Reading(self._read_stamped(given, outputs, "t", None), question),)
+        return trace
+
+    def _clock(self, outputs: Signals) -> str | None:
+        """`t` may be a temperature, so it is taken for time only where it cannot be a signal."""
+        names = [name for name in CLOCKS if name in outputs]
+        names += ["t"] if "t" in outputs and outputs["t"].shape != self.samples.shape else []
+        return next((name for name in names if name not in self.declared), None)
+
+    def _could_be_stamps(self, t: np.ndarray) -> bool:
+        rising = t.dtype.kind in "fiu" and t[0] == 0 < t[-1] and bool((np.diff(t) >= 0).all())
+        return rising and not np.allclose(t, self.samples)
+
+    def _read_stamped(
+        self, given: Signals, outputs: Signals, clock: str, stopped: str | None
+    ) -> SimulatedTrace:
+        own, outputs = outputs[clock], {name: signal for name, signal in outputs.items() if name != clock}
+        check_stamps(own, f"Output '{clock}'")
+        _check_shapes(outputs, own, "that were returned")
+        if not own.size:
+            raise SimulationError(stopped or "The outputs have no rows.")
+        for name in set(self.held or ()) - outputs.keys():
+            raise unknown_name("output in 'held':", name, outputs)
+        if self.stamp_unit not in (None, self.units["time"]):
+            own = own * SECONDS[self.stamp_unit] / SECONDS[self.units["time"]]
+        if stopped is None and np.array_equal(own, self.samples):
+            return SimulatedTrace(self.samples, {**given, **outputs}, self.units)
+        stamps = Stamps(own, self.samples)
+        trace = self._merged(stamps, given, outputs, stopped)
+        trace.other_readings = (
+            *self._between_rows(trace, stamps, given, outputs),
+            *self._in_another_unit(own, given, outputs, stopped),
+        )
+        return trace
+
+    def _merged(
+        self, stamps: Stamps, given: Signals, outputs: Signals, stopped: str | None
+    ) -> SimulatedTrace:
+        signals = stamps.inputs(given) | stamps.outputs(outputs, self.held or ())
+        if stopped is None and not stamps.complete:
+            stopped = f"The outputs end at time {stamps.time[-1]:g}."
+        time = self.samples if np.array_equal(stamps.time, self.samples) else stamps.time
+        return SimulatedTrace(time, signals, self.units, stopped=stopped)
+
+    def _between_rows(
+        self, trace: Trace, stamps: Stamps, given: Signals, outputs: Signals
+    ) -> Iterator[Reading]:
+        """An output may step or ramp between its rows, and so may an input between the model's samples."""
+        if self.held is None:
+            for name, values in _differing(trace, stamps.outputs(outputs, held=outputs)).items():
+                question = (
+                    f"Does '{name}' step or ramp between its time stamps? List the outputs that step in the "
+                    f"model's 'held', as in held=['{name}'], or give held=[] to interpolate them all."
+                )
+                yield Reading(_with(trace, {name: values}), question)
+        real = {name: one for name, one in given.items() if one.dtype.kind == "f" and name not in outputs}
+        if ramps := _differing(trace, stamps.inputs(real, ramped=real)):
+            yield Reading(_with(trace, ramps), None)
+
+    def _in_another_unit(
+        self, own: np.ndarray, given: Signals, outputs: Signals, stopped: str | None
+    ) -> Iterator[Reading]:
+        horizon, unit = self.samples[-1], self.units["time"]
+        if self.stamp_unit is not None or own[-1] <= 0:
+            return
+        ratio = horizon / own[-1]
+        too_soon = stopped is None and any(math.isclose(ratio, one, rel_tol=1e-4) for one in _UNIT_RATIOS)
+        if too_soon or own[-1] > _OVERRUN * horizon:
+            question = (
+                f"The outputs' time runs to {own[-1]:g}, but the model's to {horizon:g} {unit}. Is it in another "
+                f"unit? Say which in the model's 'stamp_unit', as in stamp_unit='{unit}', or convert it."
+            )
+            yield Reading(self._merged(Stamps(own * ratio, self.samples), given, outputs, stopped), question)
+
+
+def _check_shapes(outputs: Signals, time: np.ndarray, which: str) -> None:
+    for name, signal in outputs.items():
+        if signal.shape != time.shape:
+            raise FalsumError(
+                f"Output '{name}' has shape {signal.shape}, but needs a value for each of the {time.size} "
+                f"time stamps {which}."
+            )
+
+
+def _differing(trace: Trace, signals: Signals) -> dict[str, np.ndarray]:
+    return {
+        name: values
+        for name, values in signals.items()
+        if values.dtype.kind in "fiu" and not np.array_equal(values, trace[name], equal_nan=True)
+    }
+
+
+def _with(trace: Trace, changes: Signals) -> Trace:
+    return Trace(trace.time, trace.signals | dict(changes), trace.units, stopped=trace.stopped)
