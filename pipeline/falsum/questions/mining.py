@@ -202,7 +202,7 @@ class Mining(Question):
         history = History(family.model, Problem(self.search.space, judge.formula))
         for observation, trace in miner.runs[reused:]:
             history.add(observation if trace is None else judge.observe(observation.proposal, trace), trace)
-        result = history.result(result.reason, result.seconds, lambda index: None, {})
+        result = history.result(result.reason, result.seconds)
         notes = (f"{len(result.failures)} simulations failed; they may hide worse.",) * bool(result.failures)
         if broken is None:
             limit = family.value(family.tightest) if result.closest else None

@@ -15,11 +15,12 @@ from falsum.logic.cells import as_text
 from falsum.logic.formula import Formula
 from falsum.logic.trace import Trace
 from falsum.questions.shrinking.shrink import Shrunk
+from falsum.runs.credentials import conceal
 from falsum.runs.folder import FORMAT, INFO, TRACES, RunFolder
 from falsum.runs.observations import load_trace, save_trace
 from falsum.search.result import Result, Simulation
 from falsum.search.strategy import Observation, Proposal
-from falsum.systems.model import Model
+from falsum.systems.model import REFINEMENT, Model
 
 FOLDER = "counterexamples"
 MOST_FILES = 100  # for each requirement; the journal has them all
@@ -36,6 +37,12 @@ def named_counterexamples(result: Result) -> Iterator[tuple[str, Result, Simulat
             yield f"{FOLDER}/{prefix}{number}", one, found
 
 
+def named_assertions(result: Result) -> Iterator[tuple[str, Simulation]]:
+    """The runs in which an assertion of the model failed, each with the stem of its files."""
+    for number, found in enumerate(result.assertions, 1):
+        yield f"{FOLDER}/assertion-{number}", found
+
+
 def write_counterexample(run: RunFolder, stem: str, found: Simulation, formula: Formula, **more: Any) -> None:
     """The JSON file names its model and requirement, so that it replays away from its run."""
     run.write_json(
@@ -45,6 +52,8 @@ def write_counterexample(run: RunFolder, stem: str, found: Simulation, formula: 
             "formula": str(formula),
             "robustness": found.robustness,
             "simulation": found.index + 1,
+            **({"assertion": conceal(found.assertion)} if found.assertion else {}),
+            **({} if found.repeatable else {"repeatable": False}),
             **more,
             "stimulus": found.stimulus.to_json(),
             "choices": {
@@ -66,7 +75,10 @@ def first_counterexamples(result: Result) -> Iterator[tuple[str, Result, Simulat
 
 
 def write_shrunk(run: RunFolder, stem: str, shrunk: Shrunk) -> None:
-    facts = {key: getattr(shrunk, key) for key in ("simulations", "reason", "cost", "original_cost")}
+    facts = {
+        key: getattr(shrunk, key)
+        for key in ("simulations", "confirmations", "reason", "cost", "original_cost")
+    }
     save_trace(run, _shrunk_trace(stem), shrunk.run.trace)
     found = replace(shrunk.run, index=shrunk.original.index, recorded=shrunk.run.trace)
     write_counterexample(run, stem, found, shrunk.formula, shrinking=facts)
@@ -85,7 +97,12 @@ def load_shrunk(run: RunFolder, result: Result) -> dict[str, Shrunk]:
 
 def stored_run(model: Model, stored: Mapping[str, Any], trace: Trace | None) -> Simulation:
     """From what `read_counterexample` gives."""
-    observation = Observation(Proposal(stored["stimulus"]), stored["robustness"], violated=True)
+    observation = Observation(
+        Proposal(stored["stimulus"]),
+        stored["robustness"],
+        violated=True,
+        repeatable=stored.get("repeatable", True),
+    )
     return Simulation(model, observation, stored["simulation"] - 1, trace)
 
 
@@ -105,6 +122,7 @@ def stored_values(stored: Mapping[str, Any]) -> dict[str, Any]:
             "times": [*waveform.times],
             "values": [value(name, number) for number in waveform.values],
         }
+    values |= {REFINEMENT: stimulus.refinement} if stimulus.refinement else {}
     return values if stimulus.seed is None else values | {"seed": stimulus.seed}
 
 

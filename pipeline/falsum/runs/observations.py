@@ -13,22 +13,37 @@ from falsum.logic.trace import Trace
 from falsum.runs.credentials import conceal
 from falsum.runs.folder import TRACES, RunFolder
 from falsum.runs.journal import read_arrays
+from falsum.search.history import MOST_ASSERTIONS, assertion_key, closeness
 from falsum.search.strategy import Observation, Proposal
 
 MOST_TRACES = 100  # of each requirement's violations; any later one can be simulated again from the journal
+
+# The fields of an Observation that a record has only where they differ from the usual
+_REMARKS = (
+    "failure",
+    "undecided",
+    "stopped",
+    "assertion",
+    "question",
+    "confirmations",
+    "refuted",
+    "repeatable",
+    "unconfirmed",
+)
 
 
 class Recorder:
     """The observer that journals a search, continuing whatever the folder holds.
 
-    With `traces`, it also keeps the traces of violations and of the closest run, so that neither a resumed
-    search nor its report has to simulate them again.
+    With `traces`, it also keeps the traces of violations, of failed assertions and of the closest run, so that
+    neither a resumed search nor its report has to simulate them again.
     """
 
     def __init__(self, run: RunFolder, traces: bool = True) -> None:
         self.run, self.traces = run, traces
         self._steps = 0
-        self._closest: dict[int, tuple[float, int]] = {}  # for the whole, then each requirement: margin, step
+        self._closest: dict[int, tuple[tuple[bool, float], int]] = {}  # for the whole and each requirement
+        self._assertions: dict[str, int] = {}
         self._violations: set[int] = set()
         self._violated: Counter[int] = Counter()
         for observation in history(run, digests=False):
@@ -40,7 +55,7 @@ class Recorder:
         kept = self._kept()
         if self.traces and trace is not None and self._steps in kept:
             self.run.write(_trace_file(self._steps), _packed(trace))
-        proposal, best = observation.proposal, self._closest.get(0, (math.nan, 0))[0]
+        proposal, best = observation.proposal, self._closest[0][0][1] if 0 in self._closest else math.nan
         record = _outcome(observation) | {"best_robustness": best, "seconds": round(observation.seconds, 6)}
         record |= {
             "origin": proposal.origin,
@@ -55,17 +70,21 @@ class Recorder:
 
     def _count(self, observation: Observation) -> None:
         self._steps += 1
+        if observation.assertion and len(self._assertions) < MOST_ASSERTIONS:
+            self._assertions.setdefault(assertion_key(observation.assertion), self._steps)
         if observation.failure is not None:
             return
         for i, one in enumerate((observation, *observation.each)):
-            if one.failure is None and (i not in self._closest or one.robustness < self._closest[i][0]):
-                self._closest[i] = one.robustness, self._steps
+            if one.failure is not None or (one.unconfirmed and one.violated):
+                continue
+            if i not in self._closest or closeness(one) < self._closest[i][0]:
+                self._closest[i] = closeness(one), self._steps
             if one.violated and self._violated[i] < MOST_TRACES:
                 self._violated[i] += 1
                 self._violations.add(self._steps)
 
     def _kept(self) -> set[int]:
-        return self._violations | {step for _, step in self._closest.values()}
+        return {*self._violations, *self._assertions.values(), *(step for _, step in self._closest.values())}
 
 
 def history(run: RunFolder, digests: bool = True) -> Iterator[Observation]:
@@ -94,14 +113,15 @@ def load_trace(run: RunFolder, name: str) -> Trace | None:
     with np.load(run.path / name, allow_pickle=False) as stored:
         names = stored["names"].tolist()
         signals = {signal: stored[f"arr_{i}"] for i, signal in enumerate(names)}
-        return Trace(
-            stored["time"], signals, dict(zip([*names, "time"], stored["units"].tolist(), strict=True))
-        )
+        units = dict(zip([*names, "time"], stored["units"].tolist(), strict=True))
+        ending = {key: stored[key].item() for key in ("stopped", "assertion") if key in stored}
+        return Trace(stored["time"], signals, units, **ending)
 
 
 def _packed(trace: Trace) -> bytes:
     buffer, units = BytesIO(), [trace.units.get(name, "") for name in (*trace, "time")]
-    np.savez(buffer, *trace.values(), time=trace.time, names=list(trace), units=units)
+    ending = {key: conceal(text) for key in ("stopped", "assertion") if (text := getattr(trace, key))}
+    np.savez(buffer, *trace.values(), time=trace.time, names=list(trace), units=units, **ending)
     return buffer.getvalue()
 
 
@@ -117,7 +137,10 @@ def _outcome(observation: Observation) -> dict[str, Any]:
     }
     if observation.antecedent_met is not None or observation.antecedent is not None:
         outcome["antecedent"] = {"robustness": observation.antecedent, "met": observation.antecedent_met}
-    return outcome if observation.failure is None else outcome | {"failure": conceal(observation.failure)}
+    remarks = {name: getattr(observation, name) for name in _REMARKS}
+    return outcome | conceal(
+        {name: said for name, said in remarks.items() if said != getattr(Observation, name)}
+    )
 
 
 def _observation(proposal: Proposal, record: Mapping[str, Any], digest: Any, **more: Any) -> Observation:
@@ -130,7 +153,7 @@ def _observation(proposal: Proposal, record: Mapping[str, Any], digest: Any, **m
         antecedent and _number(antecedent["robustness"]),
         antecedent and antecedent["met"],
         digest,
-        record.get("failure"),
+        **{name: record[name] for name in _REMARKS if name in record},
         **more,
     )
 

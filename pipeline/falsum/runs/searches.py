@@ -4,19 +4,19 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
-from itertools import islice
 from typing import Any, NoReturn
 
 import numpy as np
 
 from falsum.errors import FalsumError
-from falsum.runs.counterexamples import named_counterexamples, write_counterexample
+from falsum.runs.counterexamples import named_assertions, named_counterexamples, write_counterexample
 from falsum.runs.credentials import reveal
 from falsum.runs.folder import RunFolder
 from falsum.runs.journal import to_json
 from falsum.runs.observations import Recorder, history, stored_trace
 from falsum.search.history import History
 from falsum.search.loop import Observer, Search
+from falsum.search.problems import problems_of
 from falsum.search.result import Result
 from falsum.search.strategy import Observation
 from falsum.systems.model import Model
@@ -38,6 +38,8 @@ def record_search(
     result = journalled(search, run, observers, traces, replayed)
     for stem, one, found in named_counterexamples(result):
         write_counterexample(run, stem, found if traces else replace(found, recorded=None), one.formula)
+    for stem, found in named_assertions(result):
+        write_counterexample(run, stem, found, result.formula)
     run.write_result(summary(result))
     return result
 
@@ -71,6 +73,10 @@ def summary(result: Result) -> dict[str, Any]:
         "counterexamples": len(result.counterexamples),
         "first_counterexample": first,
         "failures": len(result.failures),
+        "stopped_early": result.stopped_early,
+        "undecided": result.undecided,
+        "failed_assertions": len(result.assertions),
+        "confirmations": result.confirmations,
         "antecedent_share": result.antecedent_share,
         "no_effect": result.no_effect,
         "seconds": result.seconds,
@@ -121,28 +127,19 @@ def load_result(run: RunFolder, model: Model | None = None) -> Result:
         raise FalsumError(f"{run.path} holds no simulations.")
     config, stored = run.config, run.result or {}
     model = model or stored_model(run)
-    # Given one feasible input, it need not find one, which the run may have managed only with `initial`.
-    known = [observation.proposal.stimulus for observation in islice(history(run, digests=False), 1)]
     formula = reveal(config["requirement"]["formula"])
-    search = Search(
-        model, formula, "random", config["parameterization"], initial=known if model.constraints else ()
-    )
+    past = History(model, *problems_of(model, formula, config["parameterization"]))
     for observation in history(run, digests=False):
-        search.history.add(observation, None)
-        for i, attack in enumerate(search.attacks.values() if search.several else ()):
-            attack.history.add(observation.each[i] if observation.each else observation, None)
+        past.add(observation, None)
+    return _as_stored(past.result(f"The run is {run.status}.", recall=partial(stored_trace, run)), stored)
 
-    def rebuilt(history: History, told: Mapping[str, Any], each: Mapping[str, Result]) -> Result:
-        result = history.result(f"The run is {run.status}.", 0.0, partial(stored_trace, run), each)
-        return replace(
-            result, **{key: told[key] for key in ("reason", "seconds", "no_effect") if key in told}
-        )
 
-    attacks = search.attacks.items() if search.several else ()
-    each = {
-        name: rebuilt(one.history, stored.get("requirements", {}).get(name, {}), {}) for name, one in attacks
-    }
-    return rebuilt(search.history, stored, each)
+def _as_stored(result: Result, stored: Mapping[str, Any]) -> Result:
+    """With what result.json knows and the journal does not."""
+    known = {key: stored[key] for key in ("reason", "seconds", "no_effect") if key in stored}
+    each = stored.get("requirements", {})
+    requirements = {name: _as_stored(one, each.get(name, {})) for name, one in result.requirements.items()}
+    return replace(result, requirements=requirements, **known)
 
 
 def stored_model(run: RunFolder) -> Model:

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from falsum.errors import FalsumError
 from falsum.inputs.parameterization import Parameterization
 from falsum.search.budget import Budget
 from falsum.search.history import Recall
-from falsum.search.loop import Observer, Requirements, Search
+from falsum.search.loop import Observer, Search
+from falsum.search.problems import Requirements
 from falsum.search.result import Result
 from falsum.search.strategy import Observation, StrategySpec
 from falsum.systems.model import Model
@@ -25,6 +27,7 @@ def falsify(
     isolate: bool = False,
     cluster: str | None = None,
     initial: Iterable[Any] = (),
+    confirm: bool = False,
     observers: Sequence[Observer] = (),
     history: Iterable[Observation] = (),
     recall: Recall | None = None,
@@ -36,7 +39,8 @@ def falsify(
 
     The simulator runs in this process, unless it has a `timeout` in seconds, several `workers`, the
     address of a Dask `cluster`, or `isolate` is set. `initial` holds known inputs to try first: stimuli,
-    earlier counterexamples, or values as `model.simulate` takes them.
+    earlier counterexamples, or values as `model.simulate` takes them. With `confirm`, a counterexample
+    must repeat in a new process, as on the command line.
 
     Each of `observers` is called as `observer(observation, trace)` after every simulation. `history`
     resumes a search from its observations, and `recall(index)` may supply their stored traces.
@@ -53,5 +57,9 @@ def falsify(
         isolate=isolate,
         cluster=cluster,
         initial=initial,
+        confirm=confirm,
     )
-    return search.run(observers, history, recall)
+    result = search.run(observers, history, recall)
+    if result.question:
+        raise FalsumError(result.question)
+    return result

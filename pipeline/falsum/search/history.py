@@ -1,7 +1,9 @@
 """What a search remembers of its simulations: a few numbers each, and the runs worth showing."""
 
 import math
+import re
 from array import array
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from hashlib import blake2b
@@ -9,49 +11,79 @@ from hashlib import blake2b
 import numpy as np
 
 from falsum.logic.trace import Trace
+from falsum.plurals import counted
 from falsum.search.result import Result, Simulation
 from falsum.search.strategy import Observation, Problem
 from falsum.systems.model import Model
 
 TRACE_BYTES = 64 << 20  # the traces of later counterexamples are simulated again when asked for
+MOST_ASSERTIONS = 20  # distinct ones
 
 Recall = Callable[[int], Trace | None]
 
 
+def assertion_key(text: str) -> str:
+    """What tells one assertion from another: its text, without the values and times that it quotes."""
+    return re.sub(r"(?<![A-Za-z_\d])[-+]?\d[\d.]*(e[-+]?\d+)?", "#", text)
+
+
 class History:
-    def __init__(self, model: Model, problem: Problem) -> None:
+    """Of several requirements, this is the history of their conjunction, and `each` has one for each."""
+
+    def __init__(self, model: Model, problem: Problem, each: Mapping[str, Problem] | None = None) -> None:
         self.model, self.problem = model, problem
+        self.each = {name: History(model, one) for name, one in (each or {}).items()}
         self.progress = array("d")
         self.counterexamples: list[Simulation] = []
         self.failures: list[Simulation] = []
         self.closest: Simulation | None = None
+        self.question: str | None = None
+        self.refuted: str | None = None
+        self.counts: Counter[str] = Counter()  # of the simulations for which a field of Observation is set
+        self._assertions: dict[str, Simulation] = {}
         self._scores: dict[str, array[float]] = {}
         self._distinct: set[bytes] = set()
-        self._met = self._kept_bytes = 0
+        self._kept_bytes = 0
         self._first: Simulation | None = None  # the trace that others are compared with
         self._compared = self._effect = False
 
+    @property
+    def by_requirement(self) -> list["History"]:
+        return list(self.each.values()) or [self]
+
     def add(self, observation: Observation, trace: Trace | None) -> None:
+        for history, own in zip(self.each.values(), observation.by_requirement(len(self.each)), strict=False):
+            history.add(own, trace)
         index = len(self.progress)
+        run = Simulation(self.model, replace(observation, digest=None, each=()), index, trace)
         self.progress.append(observation.robustness)
         for name, score in observation.proposal.scores.items():
             self._padded(name, index).append(score)
+        self._note_remarks(run)
         if observation.failure is not None:
-            self.failures.append(self._run(observation, index, None))
+            self.failures.append(replace(run, recorded=None))
             return
-        self._met += bool(observation.antecedent_met)
         if not self._effect:
-            self._look_for_effect(self._run(observation, index, trace))
-        if self.closest is None or _rank(observation) < _rank(self.closest.observation):
-            self.closest = self._run(observation, index, trace)
+            self._look_for_effect(run)
+        if observation.unconfirmed and observation.violated:
+            return
+        if self.closest is None or closeness(observation) < closeness(self.closest.observation):
+            self.closest = run
         if observation.violated and (key := self._fingerprint(observation)) not in self._distinct:
             self._distinct.add(key)
             kept = trace if self._kept_bytes < TRACE_BYTES else None
             self._kept_bytes += sum(values.nbytes for values in (kept or {}).values())
-            self.counterexamples.append(self._run(observation, index, kept))
+            self.counterexamples.append(replace(run, recorded=kept))
 
-    def _run(self, observation: Observation, index: int, trace: Trace | None) -> Simulation:
-        return Simulation(self.model, replace(observation, digest=None, each=()), index, trace)
+    def _note_remarks(self, run: Simulation) -> None:
+        observation = run.observation
+        for name in ("antecedent_met", "undecided", "stopped", "question"):
+            self.counts[name] += bool(getattr(observation, name))
+        self.counts["confirmations"] += observation.confirmations
+        self.question = self.question or observation.question
+        self.refuted = self.refuted or observation.refuted
+        if observation.assertion and len(self._assertions) < MOST_ASSERTIONS:
+            self._assertions.setdefault(assertion_key(observation.assertion), run)
 
     def _padded(self, name: str, length: int) -> "array[float]":
         scores = self._scores.setdefault(name, array("d"))
@@ -78,35 +110,53 @@ class History:
                 np.array_equal(first.recorded[name], run.recorded.signals.get(name, ())) for name in outputs
             )
 
-    def result(
-        self, reason: str, seconds: float, recall: Recall, requirements: Mapping[str, Result]
-    ) -> Result:
+    def result(self, reason: str, seconds: float = 0.0, recall: Recall = lambda index: None) -> Result:
+        """`reason` says why the search ended, and `recall` gives the traces that are stored elsewhere."""
+
         def whole(run: Simulation) -> Simulation:
             return replace(run, recorded=recall(run.index)) if run.recorded is None else run
 
         finished = len(self.progress) - len(self.failures)
-        share = self._met / finished if finished and self.problem.antecedent is not None else None
-        no_effect = self._compared and not self._effect
-        if no_effect:
-            reason += " The inputs had no effect: every simulation gave the same outputs."
-        if share == 0 and not self.counterexamples:
-            reason += " No simulation met the requirement's condition."
-        return Result(
-            self.model,
-            self.problem,
-            reason,
-            tuple(map(whole, self.counterexamples)),
-            self.closest and whole(self.closest),
-            tuple(self.failures),
-            np.array(self.progress),
-            {name: np.array(self._padded(name, len(self.progress))) for name in self._scores},
-            share,
-            no_effect,
-            seconds,
-            requirements,
+        has_share = finished and self.problem.antecedent is not None
+        result = Result(
+            model=self.model,
+            problem=self.problem,
+            reason=reason,
+            counterexamples=tuple(map(whole, self.counterexamples)),
+            closest=self.closest and whole(self.closest),
+            failures=tuple(self.failures),
+            progress=np.array(self.progress),
+            scores={name: np.array(self._padded(name, len(self.progress))) for name in self._scores},
+            antecedent_share=self.counts["antecedent_met"] / finished if has_share else None,
+            no_effect=self._compared and not self._effect,
+            seconds=seconds,
+            requirements={name: one.result(reason, seconds, recall) for name, one in self.each.items()},
+            assertions=tuple(map(whole, self._assertions.values())),
+            stopped_early=self.counts["stopped"],
+            undecided=self.counts["undecided"],
+            confirmations=self.counts["confirmations"],
+            refuted=self.refuted,
+            question=None if self.counterexamples else self.question,
         )
+        return replace(result, reason=" ".join([reason, *_remarks(result)]))
 
 
-def _rank(observation: Observation) -> tuple[float, bool]:
-    """At a margin of zero, a violation is the closer."""
-    return observation.robustness, not observation.violated
+def _remarks(result: Result) -> list[str]:
+    """What qualifies a search's outcome."""
+    remarks = [f"An assertion of the model failed: {run.assertion}" for run in result.assertions[:1]]
+    if result.no_effect:
+        remarks.append("The inputs had no effect: every simulation gave the same outputs.")
+    if not all(run.repeatable for run in result.counterexamples):
+        remarks.append("A violation is not repeatable: the same input did not violate in another process.")
+    if result.counterexamples:
+        return remarks
+    if result.antecedent_share == 0:
+        remarks.append("No simulation met the requirement's condition.")
+    if result.stopped_early:
+        remarks.append(f"{counted(result.stopped_early, 'simulation')} stopped before the horizon.")
+    return remarks + [remark for remark in (result.refuted, result.question) if remark]
+
+
+def closeness(observation: Observation) -> tuple[bool, float]:
+    """A violation is closer than any run without one, whose robustness may be zero or only a bound."""
+    return not observation.violated, observation.robustness

@@ -10,7 +10,7 @@ from falsum.errors import FalsumError, unknown_name
 from falsum.inputs.feasibility import Feasibility
 from falsum.inputs.stimulus import INTERPOLATIONS, Stimulus, Waveform
 from falsum.search.result import Simulation
-from falsum.systems.model import Model
+from falsum.systems.model import REFINEMENT, Model
 from falsum.systems.variables import Input
 
 
@@ -40,7 +40,9 @@ def _from_values(model: Model, values: Mapping[str, Any]) -> Stimulus:
         if np.ndim(values[name]):
             raise FalsumError(f"The parameter '{name}' takes one value, not {values[name]!r}.")
     parameters = {name: rules.number(name, values[name]).item() for name, rules in model.parameters.items()}
-    return Stimulus(inputs, parameters, values.get("seed") if model.stochastic else None)
+    return Stimulus(
+        inputs, parameters, values.get("seed") if model.stochastic else None, values.get(REFINEMENT, 0)
+    )
 
 
 def _waveform(model: Model, name: str, rules: Input, given: Any) -> Waveform:

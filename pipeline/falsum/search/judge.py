@@ -1,6 +1,8 @@
 """What a trace says about a requirement."""
 
 import math
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -8,8 +10,10 @@ import numpy as np
 from falsum.errors import FalsumError
 from falsum.logic import formula as f
 from falsum.logic import structure
-from falsum.logic.formula import Formula
-from falsum.logic.monitor import Monitor
+from falsum.logic.evaluation import Evaluation
+from falsum.logic.formula import Formula, signal_names
+from falsum.logic.grid import Grid
+from falsum.logic.monitor import Monitor, evaluate
 from falsum.logic.trace import Trace
 from falsum.logic.verdict import Verdict
 from falsum.search.strategy import Observation, Proposal
@@ -18,40 +22,108 @@ from falsum.systems.model import Model
 
 
 class Judge:
-    """A run that breaks one of the model's constraints on outputs is no counterexample."""
+    """A run that breaks one of the model's constraints on outputs is no counterexample.
 
-    def __init__(self, model: Model, formula: Formula | str) -> None:
+    If `formula` joins several requirements, `each` lists them, and each gets an observation of its own.
+    """
+
+    def __init__(self, model: Model, formula: Formula | str, each: Iterable[Formula] = ()) -> None:
         self.model, self.formula = model, requirement_of(model, formula)
+        self._each = [Judge(model, one) for one in each]
         self._antecedent = structure.antecedent(self.formula)
+        conditions = [] if self._antecedent is None else [self._antecedent]
+        self._formulas = [self.formula, *structure.parts(self.formula), *conditions]
+        self._names = set(signal_names(self.formula)) - {"time"}
         labels = f.Roles([self.formula]).labels
         self._labels = {name: texts for name, texts in labels.items() if name not in model.variables}
 
-    @cached_property
-    def _monitor(self) -> Monitor:
-        conditions = [] if self._antecedent is None else [self._antecedent]
-        return Monitor([self.formula, *structure.parts(self.formula), *conditions], self.model.time)
-
     def observe(self, proposal: Proposal, trace: Trace, seconds: float = 0.0) -> Observation:
-        whole, *parts = self._monitor.evaluate(trace)
+        observation = Observation(proposal, seconds=seconds, stopped=trace.stopped, assertion=trace.assertion)
+        if trace.stopped and not self._names <= trace.keys():
+            return replace(observation, failure=trace.stopped)
+        observation = self._in_every_reading(self._scored(observation, trace), trace)
+        if not self._each:
+            return observation
+        each = tuple(judge.observe(proposal, trace) for judge in self._each)
+        return replace(observation, each=each)
+
+    def as_judged(self, trace: Trace) -> Trace:
+        """`next` and `prev` mean one step of the model, so they cannot be read between its samples.
+
+        A formula that has them is judged on the samples, unless a conjunct without them fails on all rows.
+        """
+        if trace.time is self.model.time or not self._counts_samples:
+            return trace
+        rows = np.isin(trace.time, self.model.time)
+        if rows.all() or any(evaluate(one, trace).verdict is Verdict.VIOLATED for one in self._stepless):
+            return trace
+        signals = {name: values[rows] for name, values in trace.items()}
+        return Trace(trace.time[rows], signals, trace.units, stopped=trace.stopped, assertion=trace.assertion)
+
+    @cached_property
+    def _counts_samples(self) -> bool:
+        return _counts_samples(self.formula)
+
+    @cached_property
+    def _stepless(self) -> list[Formula]:
+        split = structure.split(self.formula)
+        return [
+            one for one in (split.children if isinstance(split, f.And) else ()) if not _counts_samples(one)
+        ]
+
+    @cached_property
+    def _monitor_of_samples(self) -> Monitor:
+        return Monitor(self._formulas, self.model.time)
+
+    def _evaluate(self, trace: Trace) -> list[Evaluation]:
+        trace = self.as_judged(trace)
+        if trace.stopped is None and np.array_equal(trace.time, self.model.time):
+            return self._monitor_of_samples.evaluate(trace)
+        return Monitor(self._formulas, Grid(trace.time, prefix=trace.stopped is not None)).evaluate(trace)
+
+    def _scored(self, observation: Observation, trace: Trace) -> Observation:
+        def score(evaluation: Evaluation) -> float:
+            # What a cut run still owes is no progress: only its upper bound can ever become a violation.
+            return evaluation.upper if trace.stopped else evaluation.robustness
+
+        whole, *parts = self._evaluate(trace)
         for name, texts in self._labels.items():
             _check_case(name, texts, trace[name])
-        if math.isnan(whole.robustness):
-            return Observation(proposal, failure=f"No robustness: {whole.reason}.", seconds=seconds)
+        if math.isnan(score(whole)):
+            return replace(observation, failure=f"No robustness: {whole.reason}.")
         condition = None if self._antecedent is None else parts.pop()
-        return Observation(
-            proposal,
-            whole.robustness,
-            whole.verdict is Verdict.VIOLATED,
-            tuple([part.robustness for part in parts]),
-            condition.robustness if condition else None,
-            condition.verdict is Verdict.HOLDS if condition else None,
-            seconds=seconds,
+        return replace(
+            observation,
+            robustness=score(whole),
+            violated=whole.verdict is Verdict.VIOLATED,
+            undecided=whole.verdict is Verdict.UNKNOWN,
+            parts=tuple(map(score, parts)),
+            antecedent=condition.robustness if condition else None,
+            antecedent_met=condition.verdict is Verdict.HOLDS if condition else None,
         )
+
+    def _in_every_reading(self, observation: Observation, trace: Trace) -> Observation:
+        """Where the ways to read a simulator's outputs disagree about a violation, the run decides nothing."""
+        for other, question in getattr(trace, "other_readings", ()) if observation.failure is None else ():
+            unchanged = other.time is trace.time and all(other[name] is trace[name] for name in self._names)
+            if unchanged or not self._names <= other.keys() or not (question or observation.violated):
+                continue
+            whole = self._evaluate(other)[0]
+            if (whole.verdict is Verdict.VIOLATED) != observation.violated:
+                robustness = float(np.fmax(observation.robustness, whole.upper))
+                return replace(
+                    observation, robustness=robustness, violated=False, undecided=True, question=question
+                )
+        return observation
+
+
+def _counts_samples(formula: Formula) -> bool:
+    return any(isinstance(node, f.Next | f.Previous) or f.lag(node) for node in f.subformulas(formula))
 
 
 def _check_case(name: str, wanted: set[str], values: np.ndarray) -> None:
     """An output's labels are not declared, but one in another letter case would never match either."""
     spelt = {text.casefold(): text for text in wanted}
     for found in set(values.tolist()) - wanted:
-        if text := spelt.get(found.strip().casefold()):
+        if text := spelt.get(str(found).strip().casefold()):
             raise FalsumError(f"Output '{name}' is '{found}', which the formula spells '{text}'.")

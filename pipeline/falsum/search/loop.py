@@ -1,10 +1,10 @@
 """The one loop that owns simulation, budget, stopping and recording."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import closing
+from dataclasses import replace
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,40 +12,39 @@ from falsum.errors import FalsumError
 from falsum.inputs.feasibility import Feasibility
 from falsum.inputs.parameterization import Parameterization
 from falsum.inputs.repair import Repair
-from falsum.inputs.space import Space
 from falsum.inputs.stimulus import Stimulus
-from falsum.logic import structure
-from falsum.logic.formula import And, Formula, Named
 from falsum.logic.trace import Trace
 from falsum.plurals import counted
 from falsum.search.budget import Budget
+from falsum.search.confirmation import Confirmer
 from falsum.search.history import History, Recall
 from falsum.search.initial import stimulus_of
 from falsum.search.judge import Judge
+from falsum.search.problems import Requirements, problems_of
 from falsum.search.result import Result
-from falsum.search.runner import Runner
-from falsum.search.strategy import Observation, Problem, Proposal, Strategy, StrategySpec, make_strategy
+from falsum.search.runner import Observed, Runner
+from falsum.search.strategy import Observation, Proposal, Strategy, StrategySpec, make_strategy
 from falsum.search.watchdog import CONTROL, Watchdog
-from falsum.systems.formulas import requirement_of
-from falsum.systems.model import Model
+from falsum.systems.model import FINEST, Model
 
 UNFINISHED = "Stopped unfinished, because the search had ended."
+DOUBTS = 3  # if the first so many simulations all raise a question, the search stops to ask it
 
-Requirements = Formula | str | Sequence[Formula | str] | Mapping[str, Formula | str]
 Observer = Callable[[Observation, Trace | None], object]
 
 
-@dataclass(frozen=True, eq=False)
-class Attack:
-    """The search for the counterexamples of one requirement."""
+class Target(NamedTuple):
+    """One requirement, and the strategy that seeks its counterexamples."""
 
-    judge: Judge
-    strategy: Strategy
     history: History
+    strategy: Strategy
 
 
 class Search:
-    """Making one checks its arguments, which are those of `falsify`, and simulates nothing."""
+    """Making one checks its arguments, which are those of `falsify`, and simulates nothing.
+
+    When `sampling`, violations are data, and only one that is the worst so far is confirmed.
+    """
 
     def __init__(
         self,
@@ -61,48 +60,34 @@ class Search:
         isolate: bool = False,
         cluster: str | None = None,
         initial: Iterable[Any] = (),
+        confirm: bool = False,
+        sampling: bool = False,
     ) -> None:
-        if not isinstance(model, Model):
-            raise FalsumError(f"Expected a falsum.Model, as Model() or load_model() give, not {model!r}.")
-        if not model.variables:
-            raise FalsumError(
-                f"Model '{model.name}' has no inputs or parameters, so there is nothing to search."
-            )
-        if not isinstance(seed, int | np.integer) or seed < 0:
-            raise FalsumError(f"'seed' must be a whole number of 0 or more, not {seed!r}.")
-        self.model, self.budget = model, Budget.of(budget)
-        formulas = {name: requirement_of(model, given) for name, given in _named(formula).items()}
-        self.several = len(formulas) > 1
-        named = [Named(formula, name) for name, formula in formulas.items()]
-        whole = And(tuple(named)) if self.several else named[0].operand
-        self.runner = Runner(model, whole, workers=workers, timeout=timeout, isolate=isolate, cluster=cluster)
-        self.feasibility = Feasibility(model)
-        # Known before the first proposal: inputs matter as long as a requirement or a constraint looks.
-        span = structure.horizon(whole, model.step) if structure.is_bounded(whole) else math.inf
-        self.space = Space(model, Parameterization.of(parameterization), max(span, self.feasibility.span))
-        self.problem = Problem(self.space, whole)
-        self.history = History(model, self.problem)
-        self.attacks: dict[str, Attack] = {}
-        for i, (name, one) in enumerate(formulas.items()):
-            problem = Problem(self.space, one) if self.several else self.problem
-            self.attacks[name] = Attack(
-                Judge(model, one) if self.several else self.runner.judge,
-                make_strategy(strategy, problem, np.random.default_rng([seed, i] if i else seed)),
-                History(model, problem) if self.several else self.history,
-            )
+        _check(model, seed)
+        self.model, self.budget, self._sampling = model, Budget.of(budget), sampling
+        self.problem, each = problems_of(model, formula, parameterization)
+        self.space, self.history = self.problem.space, History(model, self.problem, each)
+        judge = Judge(model, self.problem.formula, [problem.formula for problem in each.values()])
+        self.runner = Runner(model, judge, workers=workers, timeout=timeout, isolate=isolate, cluster=cluster)
+        self._confirmer = Confirmer(self.runner, afresh=confirm)
+        self._targets = [
+            Target(one, make_strategy(strategy, one.problem, np.random.default_rng([seed, i] if i else seed)))
+            for i, one in enumerate(self.history.by_requirement)
+        ]
         self._rng = np.random.default_rng([seed, 0, 1])
+        self.feasibility = Feasibility(model)
         self._initial = [stimulus_of(model, known, self.feasibility) for known in initial]
         self.repair = Repair(self.feasibility, self._initial, self.space, self._rng)
-        self._pending: dict[int, Proposal] = {}  # by ticket; negative while a history is replayed
+        self._pending: list[Proposal] = []
         self._unasked: set[Stimulus] = set()  # replayed before any strategy proposed them
+        self._refinement = 0  # the coarsest integration that has not been caught making a violation up
         self._turn, self._longest, self._start = 0, 0.0, monotonic()
         self._watchdog = Watchdog()
-        self._recall: Recall = lambda index: None
 
     @property
     def strategy(self) -> Strategy:
         """That of the first requirement."""
-        return next(iter(self.attacks.values())).strategy
+        return self._targets[0].strategy
 
     def run(
         self,
@@ -116,135 +101,155 @@ class Search:
         `history` resumes a search: it is replayed through the strategy, without simulating or observers.
         `recall(index)` may supply the stored trace of one of its simulations, and `spent` its seconds.
         """
-        self._recall = recall or self._recall
-        with self.runner as runner:
+        with self.runner, closing(self._confirmer):
             spent = max(spent, self._replay(history))
             self._start = monotonic() - spent
             self._watchdog.forgive()
-            deadline = self._start + self.budget.limit("seconds")
-            if not self._ended():
-                runner.executor.prepare(self.budget.limit("simulations") - len(self.history.progress))
-                self._pending = {runner.submit(proposal): proposal for proposal in self._pending.values()}
-            else:
+            if reason := self._ended():
                 self._pending.clear()
-            while not (reason := self._ended()):
-                while self._has_room():
-                    proposal = self._propose()
-                    self._pending[runner.submit(proposal)] = proposal
-                self._collect(deadline, observers)
-            # What is under way has been paid for, so it gets about the time that it should need.
-            deadline = min(deadline, monotonic() + 2 * self._longest + 5)
-            while self._pending and self._collect(deadline, observers):
-                pass
-        for proposal in self._pending.values():
+            else:
+                reason = self._search(observers)
+        for proposal in self._pending:
             self._record(Observation(proposal, failure=UNFINISHED), None, observers)
-        return self.result(self._ended() or reason)
-
-    def result(self, reason: str = "The search was interrupted.") -> Result:
-        """What has been found so far."""
         seconds = monotonic() - self._start
-        attacks = self.attacks.items() if self.several else ()
-        each = {name: attack.history.result(reason, seconds, self._recall, {}) for name, attack in attacks}
-        result = self.history.result(reason, seconds, self._recall, each)
+        result = self.history.result(self._ended() or reason, seconds, recall or (lambda index: None))
         return replace(result, gave_up=self._watchdog.gives_up or result.closest is None)
+
+    def _search(self, observers: Sequence[Observer]) -> str:
+        deadline = self._start + self.budget.limit("seconds")
+        self.runner.executor.prepare(self.budget.limit("simulations") - len(self.history.progress))
+        self._confirmer.prepare()
+        for proposal in self._pending:
+            self.runner.submit(proposal)
+        while not (reason := self._ended()):
+            while self._has_room():
+                self.runner.submit(self._propose())
+            self._collect(deadline, observers)
+        # What is under way has been paid for, so it gets about the time that it should need.
+        deadline = min(deadline, monotonic() + 2 * self._longest + 5)
+        while self._pending and self._collect(deadline, observers):
+            pass
+        return reason
 
     def _replay(self, history: Iterable[Observation]) -> float:
         """Ask and tell in the order of the first time. Returns the seconds that its simulations took."""
-        spent, ticket = 0.0, 0
+        spent = 0.0
         for observation in history:
             while self._has_room():
-                ticket -= 1
-                self._pending[ticket] = self._propose()
+                self._propose()
             stimulus = observation.proposal.stimulus
-            asked = next((key for key, mine in self._pending.items() if mine.stimulus == stimulus), None)
-            if asked is None:
-                self._unasked.add(stimulus)
-            else:
+            if asked := self._take_pending(lambda proposal: proposal.stimulus == stimulus):  # noqa: B023
                 # With several workers, the seed drawn now need not be the one that it ran with.
-                proposal = replace(self._pending.pop(asked), stimulus=stimulus)
-                observation = replace(observation, proposal=proposal)
+                observation = replace(observation, proposal=replace(asked, stimulus=stimulus))
+            else:
+                self._unasked.add(stimulus)
             self._record(observation, None, ())
-            self.runner.successes += observation.failure is None
+            self.runner.has_worked |= observation.failure is None
+            self.runner.executor.fresh_workers |= bool(observation.refuted) and not self.model.refinable
             spent += observation.seconds / self.runner.executor.capacity
         return spent
 
-    def _unresolved(self) -> list[Attack]:
-        wanted = self.budget.limit("counterexamples")
-        return [attack for attack in self.attacks.values() if len(attack.history.counterexamples) < wanted]
+    def _take_pending(self, matches: Callable[[Proposal], bool]) -> Proposal | None:
+        return next((self._pending.pop(i) for i, one in enumerate(self._pending) if matches(one)), None)
+
+    def _wants_more(self, target: Target) -> bool:
+        return len(target.history.counterexamples) < self.budget.limit("counterexamples")
+
+    def _open_targets(self) -> list[Target]:
+        return [target for target in self._targets if self._wants_more(target)]
 
     def _has_room(self) -> bool:
         return (
             len(self._pending) < self.runner.executor.capacity
             and len(self.history.progress) + len(self._pending) < self.budget.limit("simulations")
-            and bool(self._unresolved())
+            and bool(self._open_targets())
         )
 
     def _propose(self) -> Proposal:
+        """The next proposal, which is then pending."""
         while (proposal := self._ask()).stimulus in self._unasked:
             self._unasked.remove(proposal.stimulus)
-        if self.model.stochastic and proposal.stimulus.seed is None:
-            seeded = replace(proposal.stimulus, seed=int(self._rng.integers(2**31)))
-            return replace(proposal, stimulus=seeded)
-        return proposal
+        stimulus = proposal.stimulus
+        if self.model.stochastic and stimulus.seed is None:
+            stimulus = replace(stimulus, seed=int(self._rng.integers(2**31)))
+        if self.model.refinable:  # a finer level must remain, to confirm it with
+            stimulus = replace(
+                stimulus, refinement=min(max(stimulus.refinement, self._refinement), FINEST - 1)
+            )
+        self._pending.append(
+            proposal if stimulus is proposal.stimulus else replace(proposal, stimulus=stimulus)
+        )
+        return self._pending[-1]
 
     def _ask(self) -> Proposal:
         if self._initial:
             return Proposal(self._initial.pop(0), "initial")
-        controlling = any(proposal.origin == CONTROL for proposal in self._pending.values())
+        controlling = any(proposal.origin == CONTROL for proposal in self._pending)
         if self._watchdog.wants_control and self.history.closest and not controlling:
             return Proposal(self.history.closest.stimulus, CONTROL)
-        attacks = self._unresolved()
-        strategy = attacks[self._turn % len(attacks)].strategy
-        proposal, kind = strategy.ask(), type(strategy)
+        targets = self._open_targets()
+        strategy = targets[self._turn % len(targets)].strategy
+        proposal, name = strategy.ask(), type(strategy).__name__
         self._turn += 1
         if not isinstance(proposal, Proposal):
             raise FalsumError(
-                f"{kind.__name__}.ask must return falsum.Proposal(stimulus), not {type(proposal).__name__}."
+                f"{name}.ask must return falsum.Proposal(stimulus), not {type(proposal).__name__}."
             )
         repaired = self.repair(proposal.stimulus)
-        # Someone else's strategy need not use Space, and an illegal input would give a false counterexample.
-        if not kind.__module__.startswith("falsum.") and (breach := self.feasibility.breach(repaired)):
-            raise FalsumError(f"{kind.__name__}.ask proposed an input that is not allowed: {breach}")
+        if breach := self.feasibility.breach(repaired):  # an illegal input would give a false counterexample
+            raise FalsumError(f"{name}.ask proposed an input that is not allowed: {breach}")
         return proposal if repaired is proposal.stimulus else replace(proposal, stimulus=repaired)
 
     def _collect(self, deadline: float, observers: Sequence[Observer]) -> bool:
-        if (done := self.runner.collect(max(deadline - monotonic(), 0))) is None:
+        if (observed := self.runner.collect(max(deadline - monotonic(), 0))) is None:
             return False
-        ticket, (observation, trace) = done
-        del self._pending[ticket]
-        self._longest = max(self._longest, observation.seconds)
-        if trace is not None and self.several:
-            unresolved = self._unresolved()
-            each = [
-                _digested(attack.judge.observe(observation.proposal, trace), attack, trace, unresolved)
-                for attack in self.attacks.values()
-            ]
-            observation = replace(observation, each=tuple(each))
-        elif trace is not None and (digest := _digest(self.strategy, trace)) is not None:
-            observation = replace(observation, digest=digest)
+        self._take_pending(lambda proposal: proposal is observed.observation.proposal)
+        self._longest = max(self._longest, observed.observation.seconds)
+        observation, trace = self._confirmed(observed)
+        if trace is not None and observation.failure is None:
+            observation = self._with_digests(observation, trace)
         self._record(observation, trace, observers)
         return True
+
+    def _confirmed(self, observed: Observed) -> Observed:
+        observation, closest = observed.observation, self.history.closest
+        if not (observation.violated and self._confirmer.active):
+            return observed
+        if self._sampling:
+            is_worst = not self.history.counterexamples or (
+                closest and observation.robustness < closest.robustness
+            )
+            return self._confirmer.confirm(observed) if is_worst else observed
+        each = zip(self._targets, observation.by_requirement(len(self._targets)), strict=True)
+        if any(own.violated and self._wants_more(target) for target, own in each):
+            return self._confirmer.confirm(observed)
+        return Observed(observation.with_all(unconfirmed=True), observed.trace)
+
+    def _with_digests(self, observation: Observation, trace: Trace) -> Observation:
+        each = zip(self._targets, observation.by_requirement(len(self._targets)), strict=True)
+        digested = [
+            replace(own, digest=_digest(target.strategy, trace)) if self._wants_more(target) else own
+            for target, own in each
+        ]
+        return replace(observation, each=tuple(digested)) if observation.each else digested[0]
 
     def _record(self, observation: Observation, trace: Trace | None, observers: Sequence[Observer]) -> None:
         # Observers come first, so that the journal has the simulation whatever happens to the strategy.
         for observer in observers:
             observer(observation, trace)
+        each = zip(self._targets, observation.by_requirement(len(self._targets)), strict=True)
+        learners = [(target.strategy, own) for target, own in each if self._wants_more(target)]
         self._watchdog.add(observation)
-        if self.several:
-            self.history.add(observation, trace)
-        unresolved = self._unresolved()
-        for i, attack in enumerate(self.attacks.values()):
-            own = observation
-            if observation.each:
-                own = replace(observation.each[i], proposal=observation.proposal, seconds=observation.seconds)
-            attack.history.add(own, trace)
-            if attack in unresolved and observation.proposal.origin != CONTROL:
-                attack.strategy.tell(own)
+        self.history.add(observation, trace)
+        self._refinement = max(self._refinement, observation.proposal.stimulus.refinement)
+        if observation.proposal.origin != CONTROL:
+            for strategy, own in learners:
+                strategy.tell(own)
 
     def _ended(self) -> str | None:
         """Why the search is over, if it is."""
-        done, failures = len(self.history.progress), self.history.failures
-        if not self._unresolved():
+        done, failures, targets = len(self.history.progress), self.history.failures, self._open_targets()
+        if not targets:
             return f"Found {counted(len(self.history.counterexamples), 'counterexample')}."
         if self._watchdog.gives_up and self.history.closest:
             return (
@@ -255,9 +260,9 @@ class Search:
             reason = f"The budget of {counted(done, 'simulation')} is spent."
         elif monotonic() - self._start >= self.budget.limit("seconds"):
             reason = f"The budget of {self.budget.seconds:g} s is spent."
-        elif all(attack.strategy.conclusion for attack in self._unresolved()):
-            reason = str(self._unresolved()[0].strategy.conclusion)
-        elif self._watchdog.gives_up:
+        elif all(target.strategy.conclusion for target in targets):
+            reason = str(targets[0].strategy.conclusion)
+        elif self._watchdog.gives_up or self.history.counts["question"] == done >= DOUBTS:
             reason = f"Stopped after {done} simulations."
         else:
             return None
@@ -266,8 +271,13 @@ class Search:
         return reason + (f" {counted(len(failures), 'simulation')} failed." if failures else "")
 
 
-def _digested(observation: Observation, attack: Attack, trace: Trace, wanted: list[Attack]) -> Observation:
-    return replace(observation, digest=_digest(attack.strategy, trace)) if attack in wanted else observation
+def _check(model: Model, seed: int) -> None:
+    if not isinstance(model, Model):
+        raise FalsumError(f"Expected a falsum.Model, as Model() or load_model() give, not {model!r}.")
+    if not model.variables:
+        raise FalsumError(f"Model '{model.name}' has no inputs or parameters, so there is nothing to search.")
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise FalsumError(f"'seed' must be a whole number of 0 or more, not {seed!r}.")
 
 
 def _digest(strategy: Strategy, trace: Trace) -> np.ndarray | None:
@@ -279,12 +289,3 @@ def _digest(strategy: Strategy, trace: Trace) -> np.ndarray | None:
             f"{type(strategy).__name__}.digest must return an array, not {type(digest).__name__}."
         )
     return array
-
-
-def _named(given: Requirements) -> Mapping[str, Formula | str]:
-    if not isinstance(given, Mapping):
-        listed = given if isinstance(given, list | tuple) else [given]
-        given = {f"requirement{i}": formula for i, formula in enumerate(listed, 1)}  # type: ignore[misc]
-    if not given:
-        raise FalsumError("No requirement was given.")
-    return given

@@ -44,6 +44,16 @@ class Simulation:
     def failure(self) -> str | None:
         return self.observation.failure
 
+    @property
+    def assertion(self) -> str | None:
+        """The text of the model's own assertion, if one failed."""
+        return self.observation.assertion
+
+    @property
+    def repeatable(self) -> bool:
+        """False if it violated in one fresh process but not in another, as a random simulator may."""
+        return self.observation.repeatable
+
     @cached_property
     def trace(self) -> Trace:
         """As recorded; or, if it was not kept, simulated again."""
@@ -51,7 +61,7 @@ class Simulation:
 
     def __repr__(self) -> str:
         outcome = self.failure.splitlines()[0] if self.failure else f"robustness {self.robustness:.6g}"
-        return f"Simulation(simulation {self.index + 1}, {outcome})"
+        return f"Simulation({self.index + 1}, {outcome})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +81,12 @@ class Result(Displayable):
     seconds: float
     requirements: Mapping[str, "Result"] = field(default_factory=dict)
     gave_up: bool = False  # the simulator never worked, or stopped working
+    assertions: tuple[Simulation, ...] = ()  # for each assertion of the model that failed, the first such run
+    stopped_early: int = 0  # simulations that ended before the horizon, and were judged as far as they got
+    undecided: int = 0  # simulations that neither violated the requirement nor satisfied it
+    confirmations: int = 0  # simulations that checked a violation, which `simulations` does not count
+    refuted: str | None = None  # how a violation vanished when it was checked, if one did
+    question: str | None = None  # what only the user can say, if the verdict hangs on it
 
     @property
     def formula(self) -> Formula:

@@ -1,8 +1,8 @@
 """Running stimuli on a model and judging their traces: what searching, shrinking and sampling share."""
 
 import math
-import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import count
 from numbers import Integral
 from typing import NamedTuple, Self
@@ -13,7 +13,7 @@ from falsum.logic.formula import Formula
 from falsum.logic.trace import Trace
 from falsum.search.judge import Judge
 from falsum.search.strategy import Observation, Proposal
-from falsum.systems.execution import Executor, Inline
+from falsum.systems.execution import Executor, Inline, Outcome
 from falsum.systems.model import Model
 from falsum.systems.packing import pack
 from falsum.systems.pool import Pool
@@ -21,7 +21,7 @@ from falsum.systems.pool import Pool
 
 class Observed(NamedTuple):
     observation: Observation
-    trace: Trace | None  # None if it failed
+    trace: Trace | None  # None if it failed, unless by an assertion of the model
 
 
 class Runner:
@@ -34,7 +34,7 @@ class Runner:
     def __init__(
         self,
         model: Model,
-        formula: Formula | str,
+        formula: Formula | str | Judge,
         *,
         workers: int = 1,
         timeout: float | None = None,
@@ -44,9 +44,10 @@ class Runner:
         require_positive("workers", workers, Integral)
         if timeout is not None:
             require_positive("timeout", timeout)
-        self.model, self.judge = model, Judge(model, formula)
+        self.model, self.judge = model, formula if isinstance(formula, Judge) else Judge(model, formula)
+        self.timeout, self.cluster = timeout, cluster
         self.executor = _executor(model, workers, timeout, isolate, cluster)
-        self.successes = 0
+        self.has_worked = False  # from then on, malformed outputs are the fault of one simulation
         self._running: dict[int, Proposal] = {}
         self._tickets = count()
 
@@ -58,49 +59,54 @@ class Runner:
         self._running.clear()
 
     def run(self, stimulus: Stimulus | Proposal) -> Observed:
-        (simulation,) = self.map([stimulus])
-        return simulation
+        (observed,) = self.map([stimulus])
+        return observed
 
     def map(self, stimuli: Iterable[Stimulus | Proposal]) -> Iterator[Observed]:
         """Simulations in the order given, as many at a time as there are workers. Consume it to the end."""
-        waiting, finished = iter(stimuli), {}
+        waiting = (given if isinstance(given, Proposal) else Proposal(given) for given in stimuli)
         order: list[int] = []
+        finished: dict[int, Observed] = {}
         while True:
-            while len(self._running) < self.executor.capacity and (given := next(waiting, None)) is not None:
-                order.append(self.submit(given if isinstance(given, Proposal) else Proposal(given)))
+            while len(self._running) < self.executor.capacity and (proposal := next(waiting, None)):
+                self.submit(proposal)
+                order.append(proposal.id)
             if not order:
                 return
-            if done := self.collect():
-                finished[done[0]] = done[1]
+            if observed := self.collect():
+                finished[observed.observation.proposal.id] = observed
             while order and order[0] in finished:
                 yield finished.pop(order.pop(0))
 
-    def submit(self, proposal: Proposal) -> int:
-        """Start a simulation, of at most `executor.capacity` at a time. Returns its ticket."""
+    def submit(self, proposal: Proposal) -> None:
+        """Start a simulation, of at most `executor.capacity` at a time."""
         ticket = next(self._tickets)
         self._running[ticket] = proposal
         self.executor.submit(ticket, proposal.stimulus.values(self.model))
-        return ticket
 
-    def collect(self, seconds: float = math.inf) -> tuple[int, Observed] | None:
-        """The next simulation to finish and its ticket, or None if there is none within `seconds`."""
+    def collect(self, seconds: float = math.inf) -> Observed | None:
+        """The next simulation to finish, or None if there is none within `seconds`."""
         if (done := self.executor.collect(seconds)) is None:
             return None
         ticket, outcome = done
-        proposal, failure = self._running.pop(ticket), outcome.failure
+        return self._judged(self._running.pop(ticket), outcome)
+
+    def _judged(self, proposal: Proposal, outcome: Outcome) -> Observed:
+        failure = outcome.failure
         try:
             if outcome.misdeclared:
                 raise FalsumError(failure)
-            if outcome.trace is not None:
-                observation = self.judge.observe(proposal, outcome.trace, outcome.seconds)
-                self.successes += observation.failure is None
-                return ticket, Observed(observation, None if observation.failure else outcome.trace)
+            if (trace := outcome.trace) is not None:
+                observation = self.judge.observe(proposal, trace, outcome.seconds)
+                if observation.failure is not None:
+                    return Observed(observation, trace if trace.assertion else None)
+                self.has_worked = True
+                return Observed(replace(observation, fresh=outcome.fresh), self.judge.as_judged(trace))
         except FalsumError as error:
-            # Once the model has been seen to work, malformed outputs are the fault of one simulation.
-            if not self.successes:
+            if not self.has_worked:
                 raise
             failure = str(error)
-        return ticket, Observed(Observation(proposal, failure=failure, seconds=outcome.seconds), None)
+        return Observed(Observation(proposal, failure=failure, seconds=outcome.seconds), None)
 
 
 def _executor(
@@ -110,6 +116,6 @@ def _executor(
         from falsum.systems.cluster import Cluster
 
         return Cluster(pack(model), cluster, workers, timeout)
-    if workers > 1 or timeout is not None or (isolate and hasattr(os, "fork")):
+    if workers > 1 or timeout is not None or isolate:
         return Pool(pack(model), workers, timeout)
     return Inline(model)

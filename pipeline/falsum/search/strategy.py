@@ -82,10 +82,15 @@ class Observation:
     stopped: str | None = None  # why the run ended before its horizon
     assertion: str | None = None  # the text of the model's own assertion, if one failed
     question: str | None = None  # what the user must say before this run can be judged
+    fresh: bool = False  # it was the first simulation of a new process
     confirmations: int = 0  # further simulations that checked its violation
     refuted: str | None = None  # how a violation vanished when it was checked
     repeatable: bool = True  # false for a violation that one fresh process gave and another did not
     unconfirmed: bool = False  # a violation that was not checked, as its requirement had enough already
+
+    def with_all(self, **changes: Any) -> "Observation":
+        """With these changes, also for each requirement."""
+        return replace(self, each=tuple(replace(one, **changes) for one in self.each), **changes)
 
     def by_requirement(self, requirements: int) -> list["Observation"]:
         """What it says about each of so many requirements."""

@@ -87,7 +87,8 @@ class Model:
         """Refuse a function that cannot take `leading` arguments and then the model's values by name."""
         if (signature := _signature(function)) is None:
             return
-        names = [name for name in [*self.variables, *["seed"] * self.stochastic] if name not in but]
+        extras = ["seed"] * self.stochastic + ["refinement"] * (self.refinable and function is self.function)
+        names = [name for name in [*self.variables, *extras] if name not in but]
         if not any(argument.kind is argument.VAR_KEYWORD for argument in signature.parameters.values()):
             for name in names:
                 if name not in signature.parameters:

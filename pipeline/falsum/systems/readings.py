@@ -40,7 +40,7 @@ class OutputReader:
     stamp_unit: str | None
 
     def read(self, given: Signals, outputs: Signals, stopped: str | None = None) -> SimulatedTrace:
-        """`given` holds the inputs and parameters over the samples. `stopped` is the simulator's complaint."""
+        """`given` holds the inputs and parameters over the samples. `stopped` is why the run ended."""
         clock = self._clock(outputs)
         if clock is not None:
             return self._read_stamped(given, outputs, clock, stopped)
@@ -120,8 +120,8 @@ class OutputReader:
         too_soon = stopped is None and any(math.isclose(ratio, one, rel_tol=1e-4) for one in _UNIT_RATIOS)
         if too_soon or own[-1] > _OVERRUN * horizon:
             question = (
-                f"The outputs' time runs to {own[-1]:g}, but the model's to {horizon:g} {unit}. Is it in another "
-                f"unit? Say which in the model's 'stamp_unit', as in stamp_unit='{unit}', or convert it."
+                f"The outputs' time runs to {own[-1]:g}, but the model's to {horizon:g} {unit}. "
+                f"Is it in another unit? Say which, as in stamp_unit='{unit}' for the model, or convert it."
             )
             yield Reading(self._merged(Stamps(own * ratio, self.samples), given, outputs, stopped), question)
 

@@ -40,7 +40,7 @@ class _ShareSpent(Exception):
     """One step is out of its share of the simulations."""
 
 
-class Trials:
+class Candidates:
     """Simulates candidates that obey the rules, each at most once, and keeps the best that violates."""
 
     def __init__(
@@ -62,10 +62,11 @@ class Trials:
         self._feasibility = Feasibility(self.model)
         self._repair = Repair(self._feasibility, [run.stimulus])
         self._known = {run.stimulus: replace(run, recorded=None)}
+        self.improvements: list[Simulation] = []  # each best in turn
         self._violating = {run.stimulus}
         self._costs: dict[Stimulus, float] = {}
         self.cost(run)
-        runner.successes += 1  # the model is known to work, so a candidate that breaks it only fails
+        runner.has_worked = True  # so a candidate that breaks the model only fails
 
     @property
     def stimulus(self) -> Stimulus:
@@ -125,7 +126,7 @@ class Trials:
         self.simulations += 1
         observation, trace = self._simulation(stimulus)
         run = Simulation(self.model, observation, self.best.index, trace)
-        if trace is not None:
+        if observation.failure is None:
             self._expected = observation.seconds or self._expected
             if (
                 observation.violated
@@ -135,6 +136,7 @@ class Trials:
                 self._violating.add(stimulus)
             if self._rank(run) < self._rank(self.best) and self.violates(run):
                 self.best = run
+                self.improvements.append(run)
         self._known[stimulus] = replace(run, recorded=None)
         return self._known[stimulus]
 
@@ -147,5 +149,9 @@ class Trials:
             case str() as failure:
                 return Observed(Observation(Proposal(stimulus), failure=failure), None)
         observation, trace = simulation = self.runner.run(stimulus)
-        self._memory[stimulus] = str(observation.failure) if trace is None else trace
+        # A stored trace keeps none of its other readings, so one that they left undecided is not stored.
+        doubtful = trace is None or (observation.undecided and bool(getattr(trace, "other_readings", ())))
+        self._memory[stimulus] = (
+            (observation.failure or "It is undecided.") if doubtful or not trace else trace
+        )
         return simulation

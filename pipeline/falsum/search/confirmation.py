@@ -1,0 +1,102 @@
+"""Checking that a violation comes from the system, and not from its solver or from an earlier simulation."""
+
+from dataclasses import replace
+
+from falsum.search.runner import Observed, Runner
+from falsum.search.strategy import Observation
+from falsum.systems.execution import Inline
+from falsum.systems.model import FINEST
+
+FINER_TIME = 20  # how many times its timeout a simulation gets when it is integrated more finely
+
+
+class Confirmer:
+    """Simulates a violation again: more finely if the model can, and in a new process if `afresh`.
+
+    A simulator that gives another answer in a new process makes `runner` use one for each simulation.
+    """
+
+    def __init__(self, runner: Runner, afresh: bool) -> None:
+        self._runner, model = runner, runner.model
+        self.active = afresh or model.refinable
+        timeout = runner.timeout and runner.timeout * (FINER_TIME if model.refinable else 1)
+        isolate = afresh or not isinstance(runner.executor, Inline)
+        if self.active:
+            self._again = Runner(
+                model, runner.judge, timeout=timeout, isolate=isolate, cluster=runner.cluster
+            )
+            self._again.has_worked = True
+            # Built-in plants keep no state, and the adapters that refine make a new instance each time.
+            self._again.executor.fresh_workers = not (model.builtin or model.refinable)
+
+    def prepare(self) -> None:
+        """A built-in plant's worker loads during the search. Another simulator might take a second licence."""
+        if self.active and self._runner.model.builtin:
+            self._again.executor.prepare(1)
+
+    def close(self) -> None:
+        if self.active:
+            self._again.executor.close()
+
+    def confirm(self, found: Observed) -> Observed:
+        """The simulation that stands for this input: `found`, or the one that corrects it."""
+        if not self.active:
+            return found
+        return self._refine(found) if self._runner.model.refinable else self._repeat(found)
+
+    def _refine(self, found: Observed) -> Observed:
+        """Integrate ever more finely, until two levels agree or the violation is gone."""
+        first, coarse = found.observation, found
+        start = first.proposal.stimulus.refinement
+        for spent, level in enumerate(range(start + 1, FINEST + 1), 1):
+            stimulus = replace(first.proposal.stimulus, refinement=level)
+            fine = self._again.run(replace(first.proposal, stimulus=stimulus))
+            if _converged(coarse.observation, fine.observation):
+                return _noted(coarse, confirmations=spent)
+            change = f"{_outcome(coarse.observation)}, but {_outcome(fine.observation)} when integrated more finely"
+            if fine.observation.failure is not None:
+                break
+            if not fine.observation.violated:
+                return _noted(fine, confirmations=spent, refuted=f"A simulation {change}.")
+            coarse = fine
+        question = f"A simulation {change}. Set the model's solver, tolerance or step so that they agree."
+        return _doubted(coarse, question, spent)
+
+    def _repeat(self, found: Observed) -> Observed:
+        first, again = found.observation, self._again.run(found.observation.proposal)
+        if _violates_alike(first, again.observation):
+            return _noted(found if first.fresh else again, confirmations=1)
+        if first.fresh:
+            return _noted(found, confirmations=1, repeatable=False)
+        change = f"A simulation {_outcome(first)} after others, but {_outcome(again.observation)} in a new process."
+        if isinstance(self._runner.executor, Inline):
+            return _doubted(found, f"{change} Set isolate=true, so that each can get its own.", 1)
+        self._runner.executor.fresh_workers = True
+        return _noted(again, confirmations=1, refuted=change)
+
+
+def _violates_alike(first: Observation, second: Observation) -> bool:
+    pairs = zip((first, *first.each), (second, *second.each), strict=False)
+    return all(other.violated for one, other in pairs if one.violated)
+
+
+def _converged(coarse: Observation, fine: Observation) -> bool:
+    """Both violate, and by more than they differ. A solver that diverges at both levels fails this."""
+    pairs = zip(coarse.each or [coarse], fine.each or [fine], strict=False)
+    return _violates_alike(coarse, fine) and not any(
+        abs(one.robustness - other.robustness) > abs(other.robustness) for one, other in pairs if one.violated
+    )
+
+
+def _outcome(observation: Observation) -> str:
+    if observation.failure is not None:
+        return f"failed ({observation.failure.splitlines()[0]})"
+    return f"had robustness {observation.robustness:.6g}"
+
+
+def _noted(observed: Observed, **facts: object) -> Observed:
+    return Observed(observed.observation.with_all(**facts), observed.trace)
+
+
+def _doubted(observed: Observed, question: str, confirmations: int) -> Observed:
+    return _noted(observed, violated=False, undecided=True, question=question, confirmations=confirmations)
