@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint install lock
+.PHONY: run test test-slow lint install lock
 
 run: install  ## the default experiment; pass overrides as ARGS="requirement=at1"
 	$(BIN)/falsum $(ARGS)
 
 test: install
-	$(BIN)/pytest -q -n 2 $(ARGS)
+	$(BIN)/pytest -q -n 2 -m "not slow" $(ARGS)
+
+test-slow: install
+	$(BIN)/pytest -q -n 2 -m slow $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -5,6 +5,8 @@ from enum import Enum
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import falsum
 
@@ -30,7 +32,8 @@ def simulate(function, **options):
 def test_each_form_gives_the_same_trace(function):
     trace = simulate(function)
     assert list(trace) == ["u", "y"]
-    np.testing.assert_allclose(trace["y"], [0, 2, 4, 6, 8])
+    assert {0, 1, 2, 3, 4} <= set(trace.time)
+    np.testing.assert_allclose(trace["y"], 2 * trace.time)
 
 
 def test_a_signal_may_be_called_t_or_if_declared_time():
@@ -45,6 +48,7 @@ def test_a_signal_may_be_called_t_or_if_declared_time():
         (lambda t, u: (t, u), "as in `return {'level': level}`, not tuple"),
         (lambda t, u: {"y": u.max()}, "each of the 5 time stamps in t"),
         (lambda t, u: {"time": [0, 4], "y": u}, "each of the 2 time stamps that were returned"),
+        (lambda t, u: pd.DataFrame(np.c_[u, u], columns=["y", "y"]), "2 outputs are called 'y'"),
         (lambda t, u: {"time": t[::-1], "y": u}, "numbers that never fall"),
     ],
 )
@@ -53,19 +57,20 @@ def test_other_forms_are_refused_with_the_cause(function, message):
         simulate(function)
 
 
-def test_stamps_that_end_early_fail_the_simulation():
-    with pytest.raises(falsum.SimulationError, match="cover times 0 to 2"):
-        simulate(lambda t, u: {"time": t / 2, "y": u})
+def test_a_run_that_ends_early_is_not_padded():
+    trace = simulate(lambda t, u: {"time": [0, 1, 2.5], "y": [0, 1, 2.5]})
+    assert trace.time.tolist() == trace["y"].tolist() == [0, 1, 2, 2.5]
+    assert trace.stopped == "The outputs end at time 2.5."
 
 
-def test_whole_numbers_between_stamps_are_not_guessed_at():
+def test_nothing_is_known_before_the_first_stamp():
+    assert np.isnan(simulate(lambda t, u: {"time": [1, 4], "y": [1, 4]})["y"]).tolist() == [1, 0, 0, 0, 0]
+
+
+def test_held_says_what_steps_between_stamps():
     def sparse(t, u):
         return {"time": [0, 4], "level": [0.0, 8.0], "gear": [1, 2], "on": [False, True]}
 
-    with pytest.raises(
-        falsum.FalsumError, match="'level' is all whole numbers, and goes from 0 at time 0 to 8"
-    ):
-        simulate(sparse)
     trace = simulate(sparse, held=["gear"])
     assert trace["level"].tolist() == [0, 2, 4, 6, 8]
     assert trace["gear"].tolist() == (trace["on"] + 1).tolist() == [1, 1, 1, 1, 2]
@@ -74,9 +79,24 @@ def test_whole_numbers_between_stamps_are_not_guessed_at():
         simulate(sparse, held=["gears"])
 
 
-def test_a_step_with_a_repeated_stamp_leaves_no_doubt():
-    trace = simulate(lambda t, u: {"time": [0, 1.5, 1.5, 4], "gear": [1, 1, 2, 2]})
-    assert trace["gear"].tolist() == [1, 1, 2, 2, 2]
+def test_both_sides_of_an_event_are_kept_and_the_later_has_its_stamp():
+    trace = simulate(lambda t, u: {"time": [0, 2, 2, 4], "saw": [0, 9, 0, 9]})
+    assert trace["saw"].max() == 9 == trace["saw"][2] and 1.999 < trace.time[2] < 2
+    assert trace["saw"][trace.time == 2].tolist() == [0]
+
+
+def test_stamps_with_few_digits_mean_the_samples():
+    model = falsum.Model(lambda t, u: {"time": t.round(4), "y": t}, {"u": (0, 1)}, horizon=1, step=1 / 3)
+    trace = model.simulate(u=0)
+    assert trace.stopped is None and trace.time.tolist() == trace["y"].tolist() == model.time.tolist()
+
+
+@given(st.lists(st.tuples(st.integers(1, 400), st.integers(-99, 99)), min_size=1, max_size=30))
+def test_no_returned_value_is_lost(rows):
+    stamps, values = np.array([(0, 0), *sorted(rows, key=lambda row: row[0])]).T
+    trace = simulate(lambda t, u: {"time": stamps / 100, "y": values})
+    assert (np.diff(trace.time) > 0).all() and set(values) <= set(trace["y"])
+    assert (trace["y"].min(), trace["y"].max()) == (values.min(), values.max())
 
 
 def test_a_masked_value_is_missing():
@@ -95,33 +115,6 @@ def test_a_label_in_another_case_is_no_counterexample():
         falsum.falsify(model, "always(mode == 'run')", "random")
 
 
-@pytest.mark.parametrize("per_second", [10, 1000])
-def test_stamps_in_steps_or_milliseconds_are_refused(per_second):
-    def counted(t, u):
-        return {"time": np.rint(t * per_second), "y": t}
-
-    with pytest.raises(falsum.FalsumError, match="in another unit"):
-        falsum.Model(counted, {"u": (0, 1)}, horizon=4, step=0.1).simulate(u=1)
-
-
 def test_a_real_parameter_arrives_as_a_float():
     model = falsum.Model(lambda t, p: {"y": np.full(len(t), p)}, parameters={"p": (0, 5)}, horizon=1, step=1)
     assert model.simulate(p=3)["y"].dtype == float
-
-
-@pytest.mark.parametrize(
-    ("name", "time", "values"),
-    [
-        ("engaged_gear", [0, 1.5, 4], [1, 3, 3]),
-        ("n", [0, 1.5, 2.7, 4], [1, 3, 3, 3]),  # it rests
-        ("n", [0, 0.9, 1.1, 1.9, 2.1, 4], [1, 1, 2, 3, 3, 3]),  # its stamps are finer than the samples
-    ],
-)
-def test_what_plainly_steps_is_held(name, time, values):
-    assert simulate(lambda t, u: {"time": time, name: values})[name].tolist() == [1, 1, 3, 3, 3]
-
-
-@pytest.mark.parametrize("level", [[0, 0, 8, 8, 0], [0, 4, 8, 8, 8]])
-def test_a_ramp_with_a_plateau_is_not_taken_for_steps(level):
-    with pytest.raises(falsum.FalsumError, match="step or ramp"):
-        simulate(lambda t, u: {"time": [0, 1.5, 3, 3.5, 4], "level": level})

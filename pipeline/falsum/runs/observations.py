@@ -35,8 +35,8 @@ _REMARKS = (
 class Recorder:
     """The observer that journals a search, continuing whatever the folder holds.
 
-    With `traces`, it also keeps the traces of violations, of failed assertions and of the closest run, so that
-    neither a resumed search nor its report has to simulate them again.
+    With `traces`, it also keeps the traces of violations, of failed assertions and of the closest run, so
+    that neither a resumed search nor its report has to simulate them again.
     """
 
     def __init__(self, run: RunFolder, traces: bool = True) -> None:

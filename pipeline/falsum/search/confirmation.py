@@ -30,7 +30,7 @@ class Confirmer:
             self._again.executor.fresh_workers = not (model.builtin or model.refinable)
 
     def prepare(self) -> None:
-        """A built-in plant's worker loads during the search. Another simulator might take a second licence."""
+        """Load a built-in plant's worker during the search. Another simulator might need a licence."""
         if self.active and self._runner.model.builtin:
             self._again.executor.prepare(1)
 
@@ -53,13 +53,13 @@ class Confirmer:
             fine = self._again.run(replace(first.proposal, stimulus=stimulus))
             if _converged(coarse.observation, fine.observation):
                 return _noted(coarse, confirmations=spent)
-            change = f"{_outcome(coarse.observation)}, but {_outcome(fine.observation)} when integrated more finely"
+            change = _change(coarse.observation, fine.observation, "when integrated more finely")
             if fine.observation.failure is not None:
                 break
             if not fine.observation.violated:
-                return _noted(fine, confirmations=spent, refuted=f"A simulation {change}.")
+                return _noted(fine, confirmations=spent, refuted=change)
             coarse = fine
-        question = f"A simulation {change}. Set the model's solver, tolerance or step so that they agree."
+        question = f"{change} Set the model's solver, tolerance or step so that they agree."
         return _doubted(coarse, question, spent)
 
     def _repeat(self, found: Observed) -> Observed:
@@ -68,7 +68,7 @@ class Confirmer:
             return _noted(found if first.fresh else again, confirmations=1)
         if first.fresh:
             return _noted(found, confirmations=1, repeatable=False)
-        change = f"A simulation {_outcome(first)} after others, but {_outcome(again.observation)} in a new process."
+        change = _change(first, again.observation, "in a new process, with no simulation before it")
         if isinstance(self._runner.executor, Inline):
             return _doubted(found, f"{change} Set isolate=true, so that each can get its own.", 1)
         self._runner.executor.fresh_workers = True
@@ -86,6 +86,10 @@ def _converged(coarse: Observation, fine: Observation) -> bool:
     return _violates_alike(coarse, fine) and not any(
         abs(one.robustness - other.robustness) > abs(other.robustness) for one, other in pairs if one.violated
     )
+
+
+def _change(first: Observation, second: Observation, circumstance: str) -> str:
+    return f"A simulation {_outcome(first)}, but {_outcome(second)} {circumstance}."
 
 
 def _outcome(observation: Observation) -> str:

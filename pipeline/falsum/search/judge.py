@@ -12,7 +12,6 @@ from falsum.logic import formula as f
 from falsum.logic import structure
 from falsum.logic.evaluation import Evaluation
 from falsum.logic.formula import Formula, signal_names
-from falsum.logic.grid import Grid
 from falsum.logic.monitor import Monitor, evaluate
 from falsum.logic.trace import Trace
 from falsum.logic.verdict import Verdict
@@ -72,19 +71,17 @@ class Judge:
         ]
 
     @cached_property
-    def _monitor_of_samples(self) -> Monitor:
+    def _monitor(self) -> Monitor:
         return Monitor(self._formulas, self.model.time)
 
     def _evaluate(self, trace: Trace) -> list[Evaluation]:
-        trace = self.as_judged(trace)
-        if trace.stopped is None and np.array_equal(trace.time, self.model.time):
-            return self._monitor_of_samples.evaluate(trace)
-        return Monitor(self._formulas, Grid(trace.time, prefix=trace.stopped is not None)).evaluate(trace)
+        return self._monitor.evaluate(self.as_judged(trace))
 
     def _scored(self, observation: Observation, trace: Trace) -> Observation:
         def score(evaluation: Evaluation) -> float:
-            # What a cut run still owes is no progress: only its upper bound can ever become a violation.
-            return evaluation.upper if trace.stopped else evaluation.robustness
+            # What an open run still owes is no progress: only its upper bound can become a violation.
+            is_open = evaluation.verdict is Verdict.UNKNOWN and not math.isnan(evaluation.robustness)
+            return evaluation.upper if is_open or trace.stopped else evaluation.robustness
 
         whole, *parts = self._evaluate(trace)
         for name, texts in self._labels.items():
@@ -103,7 +100,7 @@ class Judge:
         )
 
     def _in_every_reading(self, observation: Observation, trace: Trace) -> Observation:
-        """Where the ways to read a simulator's outputs disagree about a violation, the run decides nothing."""
+        """Where the readings of a simulator's outputs disagree about a violation, it is undecided."""
         for other, question in getattr(trace, "other_readings", ()) if observation.failure is None else ():
             unchanged = other.time is trace.time and all(other[name] is trace[name] for name in self._names)
             if unchanged or not self._names <= other.keys() or not (question or observation.violated):

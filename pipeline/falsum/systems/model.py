@@ -16,7 +16,7 @@ from falsum.logic.trace import Trace
 from falsum.logic.units import SECONDS
 from falsum.systems.outputs import signals_of
 from falsum.systems.readings import OutputReader
-from falsum.systems.references import describe
+from falsum.systems.references import describe, printable
 from falsum.systems.variables import Input, Parameter
 
 MOST_SAMPLES = 20_000_000
@@ -175,7 +175,7 @@ class Model:
         self, given: Mapping[str, np.ndarray], error: SimulationError | AssertionError
     ) -> Trace:
         """The run as far as it got. A failed assertion is a finding even without outputs."""
-        reason = str(error) if isinstance(error, SimulationError) else describe(error)
+        reason = printable(str(error)) if isinstance(error, SimulationError) else describe(error)
         asserted = isinstance(error, ModelAssertionError | AssertionError)
         returned = getattr(error, "outputs", None)
         outputs = {} if returned is None else signals_of(returned)
@@ -186,7 +186,7 @@ class Model:
         else:
             raise error
         if asserted:
-            trace.assertion = str(error) or reason
+            trace.assertion = printable(str(error)) or reason
         return trace
 
     @property
