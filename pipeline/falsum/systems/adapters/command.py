@@ -6,18 +6,17 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePath
-from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
 
 from falsum.errors import FalsumError, SimulationError
-from falsum.systems.execution import ending, scratch_folder
+from falsum.processes import Finished, run_program, scratch_folder
 from falsum.systems.model import Model
 from falsum.systems.outputs import on_grid
 from falsum.systems.results import Results, read_results
@@ -122,7 +121,10 @@ class Program:
                 path.parent.mkdir(parents=True, exist_ok=True)
             output.unlink(missing_ok=True)  # one that came with `files` must not pass for a result
             _write_inputs(folder / self.input_file, t, values)
-            told = self._run(folder, output, values)
+            finished = self._run(folder, output, values)
+            told = f"\n{finished.output}".rstrip()
+            if finished.status:
+                raise SimulationError(self._why_stopped(finished) + told)
             if not output.is_file():
                 left = ", ".join(sorted(path.name for path in folder.iterdir()))
                 raise SimulationError(
@@ -133,31 +135,24 @@ class Program:
         outputs = {name: signal for name, signal in signals.items() if name not in values}
         return on_grid(time, outputs, t, self.held)
 
-    def _run(self, folder: Path, output: Path, values: Mapping[str, Any]) -> str:
-        """Returns the end of what it printed."""
+    def _run(self, folder: Path, output: Path, values: Mapping[str, Any]) -> Finished:
         fills = {name: _cell(value) for name, value in values.items() if not isinstance(value, np.ndarray)}
         fills |= {"input": self.input_file, "output": self.output_file}
         words = [_PLACEHOLDER.sub(lambda m: str(fills.get(m[1], m[0])), word) for word in self.words]
-        with (
-            TemporaryFile() as log,
-            open(output if self.output_file == STDOUT else os.devnull, "wb") as printed,
-        ):
+        with output.open("wb") if self.output_file == STDOUT else nullcontext() as printed:
             try:
-                status = subprocess.call(
+                return run_program(
                     words,
-                    cwd=folder,
-                    env=os.environ | self.env | {"PWD": str(folder)},
-                    stdin=subprocess.DEVNULL,
-                    stdout=printed if self.output_file == STDOUT else log,
-                    stderr=log,
+                    folder=folder,
+                    env=self.env | {"PWD": str(folder)},
+                    stdout=printed,
+                    last_bytes=_TOLD_BYTES,
                 )
             except OSError as error:
                 raise FalsumError(f"The executable {words[0]} cannot be started: {error.strerror}.") from None
-            log.seek(max(0, log.seek(0, os.SEEK_END) - _TOLD_BYTES))
-            told = f"\n{log.read().decode(errors='replace')}".rstrip()
-        if status:
-            raise SimulationError(f"{Path(words[0]).name} {ending(status)}.{told}")
-        return told
+
+    def _why_stopped(self, finished: Finished) -> str:
+        return f"{Path(self.words[0]).name} {finished}."
 
 
 def _cell(value: Any) -> Any:
