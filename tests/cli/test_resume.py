@@ -8,8 +8,8 @@ import psutil
 import pytest
 from cli.harness import LEAN, RAMP, calls, eventually, mirrored, only_run, spawned, untimed, write
 
-from falsum.report.comparison_trials import trials_of
 from falsum.runs import journal
+from falsum.runs.trials import trials_of
 
 DRIFT = (*RAMP, "report=false", "strategy=ramp.py:Drift", "budget=12")
 INLINE = (*DRIFT, "isolate=false", "tracking.mlflow=false")

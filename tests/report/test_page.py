@@ -9,14 +9,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from markupsafe import Markup
-from PIL import Image
 from report import samples
 
 import falsum
 from falsum.logic.cells import as_text, from_text
 from falsum.logic.explanation import explain
-from falsum.report import page, plots
+from falsum.report import page
 from falsum.report.panels import outline
 from falsum.report.plots import write_plot
 from falsum.runs.counterexamples import trace_csv
@@ -75,31 +73,23 @@ def test_a_large_formula_over_many_busy_signals_stays_small():
     ],
 )
 @pytest.mark.filterwarnings("error")
-def test_odd_traces_get_a_page_with_sound_geometry(formula, time, values, capsys):
+def test_odd_traces_get_a_page_with_sound_geometry(formula, time, values, capsys, tmp_path):
     from falsum.report.terminal import print_explanation
 
     explanation = explain(formula, falsum.Trace(time, {"x": values}))
     text = page.trace_page(explanation)
     assert explanation.sentence in html.unescape(text)
     assert not re.search(r'( d|style)="[^"]*(nan|inf)', text)
-    write_plot(explanation.trace, formula, io.BytesIO())
+    write_plot(explanation.trace, formula, tmp_path / "plot.png")
     print_explanation(explanation)
     assert explanation.sentence in capsys.readouterr().out
 
 
-def test_a_search_page_has_progress_scores_sections_and_no_secret():
+def test_a_search_page_has_progress_scores_and_no_secret():
     result = falsum.falsify(samples.tank(), "always(level < 99)", "dea", budget=12)
-    sections = [page.Section("<Modes>", Markup("<table id='modes'></table>")), page.Section("Plain", "<hr>")]
     config = {"tracking": {"uri": "https://ann:hunter2@example.org"}}
-    text = page.search_page(result, None, config, "falsum seed=0", sections)
-    for piece in (
-        "violation probability",
-        "&lt;Modes&gt;",
-        "<table id='modes'>",
-        "&lt;hr&gt;",
-        "falsum seed=0",
-    ):
-        assert piece in text
+    text = page.search_page(result, None, config, "falsum seed=0")
+    assert "violation probability" in text and "falsum seed=0" in text
     assert "example.org" in text and "hunter2" not in text
 
 
@@ -117,19 +107,17 @@ def test_plot_draws_the_counterexample_and_its_limit():
     assert figure._repr_png_().startswith(b"\x89PNG")
 
 
-def test_a_plot_takes_no_name_for_mathematics():
+def test_a_plot_takes_no_name_for_mathematics(tmp_path):
     explanation = samples.hostile()
-    write_plot(explanation.trace, explanation.formula, image := io.BytesIO(), samples.HOSTILE)
-    assert image.getvalue().startswith(b"\x89PNG")
+    write_plot(explanation.trace, explanation.formula, tmp_path / "plot.png", samples.HOSTILE)
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
     assert explanation.plot()._repr_png_().startswith(b"\x89PNG")
 
 
-def test_the_plot_file_marks_the_decisive_moment():
-    explanation = samples.drive()
-    write_plot(explanation.trace, "always(speed < 35)", image := io.BytesIO())
-    red, green, blue = np.moveaxis(np.asarray(Image.open(image), int), 2, 0)
-    amber = np.flatnonzero(((red > 220) & (abs(green - 160) < 20) & (blue < 60)).any(axis=0))
-    assert (2 * amber.mean() - plots.LEFT) / (plots.RIGHT - plots.LEFT) == pytest.approx(0.4, abs=0.005)
+def test_a_plot_marks_the_decisive_moment():
+    axes = explain("always(speed < 35)", samples.drive().trace).plot().axes[0]
+    assert axes.lines[-1].get_xydata().tolist() == [[4, 35.4]]
+    assert set(axes.collections[0].get_paths()[0].vertices[:, 0]) == {4}
 
 
 def test_no_cell_of_a_spreadsheet_starts_a_formula():

@@ -139,4 +139,4 @@ def test_a_step_to_the_same_value_is_not_listed():
     model = falsum.Model(lambda t, u: {"y": u}, {"u": (0, 1)}, horizon=3, step=1)
     known = {"u": {"times": [0, 1, 2], "values": [0, 0, 1]}}
     (found,) = falsum.falsify(model, "always(y < 1)", initial=[known]).counterexamples
-    assert settings(found, "s") == {"u": "0 from 0 s, 1 from 2 s"}
+    assert settings(found) == {"u": "0 from 0 s, 1 from 2 s"}

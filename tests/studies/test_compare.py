@@ -15,11 +15,11 @@ from scipy.stats import binomtest
 from studies.stored import store
 
 from falsum.cli.main import main
-from falsum.report.comparison import Row, compare
-from falsum.report.comparison_files import best_so_far, survival
-from falsum.report.comparison_tables import as_latex
-from falsum.report.comparison_trials import Trial
+from falsum.report.comparison.files import best_so_far, survival
+from falsum.report.comparison.statistics import Row, compare
+from falsum.report.comparison.tables import as_latex
 from falsum.runs.folder import RunFolder
+from falsum.runs.trials import Trial
 
 AWKWARD = ["[a]_b 5% & #1 $x$ {y} ~^\\input <|>", "*_bold_*", "=cmd()"]
 

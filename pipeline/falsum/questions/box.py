@@ -149,7 +149,7 @@ class Box:
             own = np.flatnonzero([axis.name == name for axis in self.axes])
             ruling = own[np.searchsorted(starts[own], instants, "right") - 1]
             signals[name] = self.axes[own[0]].variable.value(values[:, ruling])
-        return Monitor(constraints, np.arange(len(instants))).robustness(signals).min(axis=0)
+        return Monitor(constraints, np.arange(len(instants))).robustness(signals, clip=False).min(axis=0)
 
     def draw(self, rng: np.random.Generator, count: int) -> tuple[np.ndarray, float]:
         """Plain samples that obey the constraints, and the draws needed for each.

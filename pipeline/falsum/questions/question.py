@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from importlib import import_module
 from inspect import signature
 from typing import Any, ClassVar
 
 import numpy as np
 
+from falsum.displayable import Displayable
 from falsum.errors import FalsumError, unknown_name
 from falsum.logic.formula import Formula
 from falsum.logic.verdict import Verdict
@@ -19,11 +19,13 @@ from falsum.search.loop import Observer, Search
 from falsum.search.result import Result, Simulation
 from falsum.search.strategy import Observation
 
-CHANCE_BINS = (0, 0.02, 0.2, 0.4, 0.6, 0.8, 0.98)
+CHANCE_BINS = (0, 0.02, 0.2, 0.4, 0.6, 0.8, 0.98)  # most predictions are near certain, so the ends are narrow
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Answer(ABC):
+class Answer(Displayable, ABC):
+    """Its `plot()` gives several figures, by name."""
+
     kind: ClassVar[str]
     question: ClassVar[str]
     result: Result  # of the search behind it
@@ -72,13 +74,6 @@ class Answer(ABC):
             **self.figures(),
             **self.details(),
         }
-
-    def plot(self) -> dict[str, Any]:
-        """Its matplotlib figures, by name."""
-        return import_module("falsum.report.analysis").plot(self)
-
-    def _repr_html_(self) -> str:
-        return import_module("falsum.report.analysis").html(self)
 
     def __repr__(self) -> str:
         return " ".join([self.sentence, *self.notes])

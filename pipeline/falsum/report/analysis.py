@@ -1,31 +1,23 @@
-"""The answer to a question, as a page and in the terminal. `told` is what `Answer.to_json` gives."""
-
-from __future__ import annotations
+"""The answer to a question, as a page and in the terminal. `answer` is what `Answer.to_json` gives."""
 
 from base64 import b64encode
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-from markupsafe import Markup
+from typing import Any
 
 from falsum.logic.explanation import explain
 from falsum.logic.verdict import Verdict
-from falsum.report import display, findings, page, terminal
+from falsum.plurals import counted
+from falsum.report import findings, page, terminal
 from falsum.report.findings import Finding
 from falsum.report.wording import settings
+from falsum.search.result import Simulation
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from falsum.questions.question import Answer
-    from falsum.search.result import Simulation
-
-Told = Mapping[str, Any]
+AnswerJson = Mapping[str, Any]
 
 MOST_MODES = 10  # in the terminal
+MODE_HEADS = ("Mode", "What fails", "Begins at time", "Most runs have", "Runs", "Predicted share")
 SECTIONS = {  # for each plot: its title, and how to read it
     "region": (
         "The failure region",
@@ -50,78 +42,53 @@ SECTIONS = {  # for each plot: its title, and how to read it
 }
 
 
-def plot(answer: Answer) -> dict[str, Figure]:
-    from falsum.report.analysis_plots import plots
-
-    return {name: display.showable(figure) for name, figure in plots(answer.to_json()).items()}
-
-
-def html(answer: Answer) -> str:
-    told = answer.to_json()
-    return display.framed(answer_page(told, answer.exhibits, images(told)))
-
-
-def images(told: Told) -> dict[str, bytes]:
+def images(answer: AnswerJson) -> dict[str, bytes]:
     """Each plot as a PNG."""
     from falsum.report.analysis_plots import plots
+    from falsum.report.drawing import png
 
-    drawn = {}
-    for name, figure in plots(told).items():
-        figure.savefig(image := BytesIO(), format="png", dpi=110)
-        drawn[name] = image.getvalue()
-    return drawn
+    return {name: png(figure) for name, figure in plots(answer).items()}
 
 
 def answer_page(
-    told: Told,
+    answer: AnswerJson,
     exhibits: Mapping[str, Simulation],
     drawn: Mapping[str, bytes],
     config: Mapping[str, Any] | None = None,
     command: str | None = None,
 ) -> str:
-    sections = []
-    if modes := told.get("failure_modes"):
-        heads = (
-            "Mode",
-            "What fails",
-            "Begins at time",
-            "Most runs have",
-            "Runs",
-            "Predicted share",
-        )
-        sections.append(page.Section("Failure modes", _table(heads, _mode_rows(modes)), bool(exhibits)))
+    sections: list[dict[str, Any]] = []
+    if modes := answer.get("failure_modes"):
+        sections.append({"title": "Failure modes", "heads": MODE_HEADS, "rows": _mode_rows(modes)})
     for name, image in drawn.items():
         title, hint = SECTIONS[name]
-        body = Markup('<p class="hint">{}</p><img alt="{}" src="data:image/png;base64,{}">')
-        sections.append(
-            page.Section(title, body.format(hint, title, b64encode(image).decode()), bool(exhibits))
-        )
-    if told["kind"] == "estimate":
-        rows = [("training", told["learning"], "not counted"), *((k, *v) for k, v in told["samples"].items())]
-        sections.append(
-            page.Section("The samples", _table(("Kind", "Runs", "Violations"), rows), bool(exhibits))
-        )
-    found = [_finding(told), *(_exhibit(told, title, run) for title, run in exhibits.items())]
-    return page.render(told["model"], found, told["question"], config, command, sections)
+        sections.append({"title": title, "hint": hint, "image": b64encode(image).decode()})
+    if answer["kind"] == "estimate":
+        rows = [
+            ("training", answer["learning"], "not counted"),
+            *((k, *v) for k, v in answer["samples"].items()),
+        ]
+        sections.append({"title": "The samples", "heads": ("Kind", "Runs", "Violations"), "rows": rows})
+    found = [_finding(answer), *(_exhibit(answer, title, run) for title, run in exhibits.items())]
+    return page.render(answer["model"], found, answer["question"], config, command, sections)
 
 
-def print_answer(told: Told, exhibits: Mapping[str, Simulation], folder: Path) -> None:
+def print_answer(answer: AnswerJson, exhibits: Mapping[str, Simulation], folder: Path) -> None:
     say = terminal.say
     say()
-    terminal.print_finding(_finding(told))
-    for number, failing, onset, ranges, runs, share in _mode_rows(told.get("failure_modes", [])[:MOST_MODES]):
+    terminal.print_finding(_finding(answer))
+    for number, failing, onset, ranges, runs, share in _mode_rows(
+        answer.get("failure_modes", [])[:MOST_MODES]
+    ):
         say()
-        say(
-            (f"Mode {number}", "bold"),
-            f"  {failing} fails at time {onset}",
-            (f"  ({runs} runs, {share})", "dim"),
-        )
+        size = f"  ({counted(runs, 'run')}, {share})"
+        say((f"Mode {number}", "bold"), f"  {failing} first fails at time {onset}", (size, "dim"))
         say("  ", ("most have ", "dim"), ranges)
         _print_settings(exhibits, f"mode {number}", "such as")
-    if ranked := told.get("influence"):
+    if ranked := answer.get("influence"):
         say()
         say(("What matters  ", "dim"), ", ".join(f"{one['name']} {one['share']:.0%}" for one in ranked[:8]))
-    if told["kind"] == "limit":
+    if answer["kind"] == "limit":
         _print_settings(exhibits, "counterexample", "forced by")
     say()
     report = folder / "report.html"
@@ -130,44 +97,49 @@ def print_answer(told: Told, exhibits: Mapping[str, Simulation], folder: Path) -
 
 def _print_settings(exhibits: Mapping[str, Simulation], title: str, lead: str) -> None:
     if run := exhibits.get(title):
-        given = settings(run, run.trace.units.get("time", ""))
+        given = settings(run)
         terminal.say("  ", (f"{lead} ", "dim"), "; ".join(f"{name} {text}" for name, text in given.items()))
 
 
-def _finding(told: Told) -> Finding:
-    notes = list(told["notes"])
-    if told["kind"] == "estimate" and told["probability"]:
-        notes.append(_assumption(told))
-    facts = {"simulations": f"{told['simulations']:,}"}
-    if told.get("shrink_simulations"):
-        facts["for shrinking"] = f"{told['shrink_simulations']:,}"
+def _finding(answer: AnswerJson) -> Finding:
+    notes = list(answer["notes"])
+    if answer["kind"] == "estimate" and answer["probability"]:
+        notes.append(_assumption(answer))
+    facts = {"simulations": f"{answer['simulations']:,}"}
+    if answer.get("shrink_simulations"):
+        facts["for shrinking"] = f"{answer['shrink_simulations']:,}"
     return Finding(
-        told["model"], told["formula"], Verdict(told["verdict"]), told["sentence"], facts, tuple(notes)
+        answer["model"],
+        answer["formula"],
+        Verdict(answer["verdict"]),
+        answer["sentence"],
+        facts,
+        tuple(notes),
     )
 
 
-def _assumption(told: Told) -> str:
-    if narrow := told.get("interval_if_no_region_missed"):
+def _assumption(answer: AnswerJson) -> str:
+    if narrow := answer.get("interval_if_no_region_missed"):
         return "If the surrogate missed no region that matters, the interval is {:.3g} to {:.3g}.".format(
             *narrow
         )
     # Run format 1 stored only the interval that trusts the surrogate.
     return (
         "The interval assumes that the surrogate missed no region that matters. "
-        f"Without that, the plain samples alone put it below {told['bound']:.3g}."
+        f"Without that, the plain samples alone put it below {answer['bound']:.3g}."
     )
 
 
-def _exhibit(told: Told, title: str, run: Simulation) -> Finding:
+def _exhibit(answer: AnswerJson, title: str, run: Simulation) -> Finding:
     return replace(
-        findings.of_trace(explain(told["formula"], run.trace), title),
+        findings.of_trace(explain(answer["formula"], run.trace), title),
         inputs=tuple(run.model.inputs),
         ranges=findings.ranges(run.model.inputs),
-        settings=settings(run, run.trace.units.get("time", "")),
+        settings=settings(run),
     )
 
 
-def _mode_rows(modes: Sequence[Told]) -> list[tuple[Any, ...]]:
+def _mode_rows(modes: Sequence[AnswerJson]) -> list[tuple[Any, ...]]:
     return [
         (
             number,
@@ -179,12 +151,3 @@ def _mode_rows(modes: Sequence[Told]) -> list[tuple[Any, ...]]:
         )
         for number, mode in enumerate(modes, 1)
     ]
-
-
-def _table(heads: Sequence[str], rows: Iterable[Sequence[Any]]) -> Markup:
-    def row(cells: Sequence[Any], tag: str) -> Markup:
-        return Markup("<tr>{}</tr>").format(
-            Markup().join(Markup("<{0}>{1}</{0}>").format(tag, c) for c in cells)
-        )
-
-    return Markup("<table>{}{}</table>").format(row(heads, "th"), Markup().join(row(r, "td") for r in rows))

@@ -4,25 +4,24 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from falsum.questions.interval import confidence_limit
+from falsum.report.drawing import BLUE, GREEN, GREY, RED, house_style
+from falsum.report.wording import titled
 
-Told = Mapping[str, Any]
+AnswerJson = Mapping[str, Any]
 
-INK, SAFE = "#1d4f91", "#667085"
-MODES = ("#c8281e", "#1d4f91", "#0b7a75", "#7b3fa0", "#111111", "#d0559b")
+MODES = (RED, BLUE, GREEN, "#7b3fa0", "#111111", "#d0559b")
 SHADES = LinearSegmentedColormap.from_list("chance", ["white", "#ffe9a8", "#f2b630"])
 MARKERS = "o^sDv"
 MOST_BARS, MOST_LISTED = 12, 8
-STYLE: Any = {"text.parse_math": False, "font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
 
 
-def plots(told: Told) -> dict[str, Figure]:
+def plots(answer: AnswerJson) -> dict[str, Figure]:
     """Those for which it has anything to show."""
     drawers = {
         "region": ("maps", _region),
@@ -31,16 +30,16 @@ def plots(told: Told) -> dict[str, Figure]:
         "calibration": ("calibration", _calibration),
         "limit": ("progress", _limit),
     }
-    with rc_context(STYLE):
-        return {name: draw(told) for name, (key, draw) in drawers.items() if told.get(key)}
+    with house_style():
+        return {name: draw(answer) for name, (key, draw) in drawers.items() if answer.get(key)}
 
 
-def _region(told: Told) -> Figure:
-    maps = told["maps"]
+def _region(answer: AnswerJson) -> Figure:
+    maps = answer["maps"]
     figure = Figure((10, 3.7) if len(maps) > 1 else (6.5, 5), layout="constrained")
     # One scale for all, on which a small mode still shows beside a large one
     scale = PowerNorm(0.6, 0, max(1e-300, *(np.max(one["chances"]) for one in maps)))
-    groups = [(mode["runs"], f"mode {k + 1}") for k, mode in enumerate(told["failure_modes"])]
+    groups = [(mode["runs"], f"mode {k + 1}") for k, mode in enumerate(answer["failure_modes"])]
     for axes, one in zip(row := figure.subplots(1, len(maps), squeeze=False)[0], maps, strict=True):
         across, *rest = one["axes"]
         x = np.array(across["runs"])
@@ -51,100 +50,98 @@ def _region(told: Told) -> Figure:
             mesh = axes.pcolormesh(across["grid"], rest[0]["grid"], chances, cmap=SHADES, norm=scale)
             _name_axis(axes.yaxis, rest[0])
         else:
-            y = np.array(told["violated"], float)
-            axes.plot(across["grid"], one["chances"], color=INK, label="predicted")
+            y = np.array(answer["violated"], float)
+            axes.plot(across["grid"], one["chances"], color=BLUE, label="predicted")
             axes.set_ylabel("probability of a violation")
-        held = np.setdiff1d(np.flatnonzero(np.logical_not(told["violated"])), told["failed"])
-        axes.scatter(x[held], y[held], 5, SAFE, linewidths=0, alpha=0.7, label="no violation")
-        if failed := told["failed"]:
+        held = np.setdiff1d(np.flatnonzero(np.logical_not(answer["violated"])), answer["failed"])
+        axes.scatter(x[held], y[held], 5, GREY, linewidths=0, alpha=0.7, label="no violation")
+        if failed := answer["failed"]:
             axes.scatter(x[failed], y[failed], 12, "black", marker="x", linewidths=0.7, label="undecided")
         for k, (runs, label) in enumerate(groups):
             look = {"c": MODES[k % len(MODES)], "marker": MARKERS[k % len(MARKERS)], "linewidths": 0}
             axes.scatter(x[runs], y[runs], 9, label=label if k < MOST_LISTED else None, **look)
     if rest:
         figure.colorbar(mesh, ax=row, label="probability of a violation", aspect=30, pad=0.02)
-    figure.legend(
-        *row[0].get_legend_handles_labels(), loc="outside upper center", ncols=5, frameon=False, markerscale=2
-    )
+    figure.legend(*row[0].get_legend_handles_labels(), loc="outside upper center", ncols=5, markerscale=2)
     return figure
 
 
-def _name_axis(axis: Any, told: Told) -> None:
-    axis.set_label_text(told["label"] + (f" ({told['unit']})" if told["unit"] else ""))
-    if told["choices"]:
-        axis.set_ticks(range(len(told["choices"])), told["choices"])
-    elif all(value == round(value) for value in told["grid"]):
+def _name_axis(axis: Any, mapped: Mapping[str, Any]) -> None:
+    axis.set_label_text(titled(mapped["label"], mapped["unit"]))
+    if mapped["choices"]:
+        axis.set_ticks(range(len(mapped["choices"])), mapped["choices"])
+    elif all(value == round(value) for value in mapped["grid"]):
         axis.set_major_locator(MaxNLocator(integer=True))
 
 
-def _influence(told: Told) -> Figure:
-    ranked, spans = told["influence"][:MOST_BARS], told["spans"]
-    figure = Figure(
-        (10 if spans else 6.5, max(2.6 * bool(spans), 1 + 0.28 * len(ranked))), layout="constrained"
-    )
-    bars, *rest = figure.subplots(1, 1 + bool(spans), squeeze=False, width_ratios=[1, 2][: 1 + bool(spans)])[
-        0
-    ]
+def _influence(answer: AnswerJson) -> Figure:
+    ranked, spans = answer["influence"][:MOST_BARS], answer["spans"]
+    height = 1 + 0.28 * len(ranked)
+    if spans:
+        figure = Figure((10, max(2.6, height)), layout="constrained")
+        bars, over_time = figure.subplots(1, 2, width_ratios=[1, 2])
+        _spans(over_time, [one["name"] for one in ranked], spans)
+    else:
+        figure, bars = _single(6.5, height)
     bars.set_yticks(range(len(ranked)), [one["name"] for one in ranked])
-    bars.barh(range(len(ranked)), [one["share"] for one in ranked], 0.6, color=INK)
+    bars.barh(range(len(ranked)), [one["share"] for one in ranked], 0.6, color=BLUE)
     bars.invert_yaxis()
     bars.set(xlim=(0, 1), xlabel="violations that vanish")
     bars.xaxis.set_major_formatter(PercentFormatter(1))
-    for axes in rest:
-        for one in ranked:
-            if own := [span for span in spans if span["name"] == one["name"]]:
-                edges = [span["span"][0] for span in own] + [own[-1]["span"][1]]
-                axes.stairs(
-                    [span["share"] for span in own], edges, baseline=None, lw=2, label=f" {one['name']}"
-                )
-        axes.set(ylim=(-0.02, 1.02), xlabel="time", ylabel="violations that vanish")
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        figure.legend(loc="outside right center", frameon=False)
     return figure
 
 
-def _convergence(told: Told) -> Figure:
+def _spans(axes: Axes, names: list[str], spans: list[dict[str, Any]]) -> None:
+    for name in names:
+        if own := [span for span in spans if span["name"] == name]:
+            edges = [span["span"][0] for span in own] + [own[-1]["span"][1]]
+            # The space keeps a name that starts with an underscore in the legend.
+            axes.stairs([span["share"] for span in own], edges, baseline=None, lw=2, label=f" {name}")
+    axes.set(ylim=(-0.02, 1.02), xlabel="time", ylabel="violations that vanish")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.figure.legend(loc="outside right center")
+
+
+def _convergence(answer: AnswerJson) -> Figure:
     figure, axes = _single(6.5, 3.2)
-    done, probability, low, high = np.transpose(told["course"])
+    done, probability, low, high = np.transpose(answer["course"])
     axes.fill_between(
-        done, low, high, color=INK, alpha=0.18, lw=0, label=f"{100 * told['confidence']:g} % interval"
+        done, low, high, color=BLUE, alpha=0.18, lw=0, label=f"{100 * answer['confidence']:g} % interval"
     )
-    axes.plot(done, probability, color=INK, label="estimate")
+    axes.plot(done, probability, color=BLUE, label="estimate")
     axes.set(xlim=(0, done[-1]), xlabel="simulations", ylabel="probability of a violation")
     axes.set_ylim(0, min(1.02, 1.05 * high.max(), 2.5 * high[-1]))
-    axes.legend(frameon=False, loc="upper left")
+    axes.legend(loc="upper left")
     return figure
 
 
-def _calibration(told: Told) -> Figure:
+def _calibration(answer: AnswerJson) -> Figure:
     figure, axes = _single(4.6, 4.2)
-    scores = told["calibration"]
-    axes.plot([0, 1], [0, 1], color=SAFE, lw=1, ls="--")
+    scores = answer["calibration"]
+    axes.plot([0, 1], [0, 1], color=GREY, lw=1, ls="--")
     for predicted, violated, runs in scores["bins"]:
         outcomes = (np.arange(runs) < violated).astype(float)
         low, high = confidence_limit(outcomes, 0, 0.025), confidence_limit(outcomes, 1, 0.975)
-        axes.plot([predicted] * 2, [low, high], color=INK, lw=1)
-        axes.plot(predicted, violated / runs, "o", color=INK)
-        axes.annotate(runs, (predicted, violated / runs), (6, 3), textcoords="offset points", color=SAFE)
+        axes.plot([predicted] * 2, [low, high], color=BLUE, lw=1)
+        axes.plot(predicted, violated / runs, "o", color=BLUE)
+        axes.annotate(runs, (predicted, violated / runs), (6, 3), textcoords="offset points", color=GREY)
     axes.set(xlabel="predicted probability", ylabel="share that violated", aspect="equal")
-    axes.set_title(
-        f"Brier score {scores['brier']:.3f}; a constant guess has {scores['constant_brier']:.3f}", size=9
-    )
+    axes.set_title(f"Brier score {scores['brier']:.3f}; a constant guess has {scores['constant_brier']:.3f}")
     return figure
 
 
-def _limit(told: Told) -> Figure:
+def _limit(answer: AnswerJson) -> Figure:
     figure, axes = _single(6.5, 3.2)
-    done, values = np.transpose(told["progress"])
-    axes.step([*done, told["simulations"]], [*values, values[-1]], where="post", color=INK)
-    axes.plot(done, values, "o", color=INK)
+    done, values = np.transpose(answer["progress"])
+    axes.step([*done, answer["simulations"]], [*values, values[-1]], where="post", color=BLUE)
+    axes.plot(done, values, "o", color=BLUE)
     axes.set(
-        xlim=(0, told["simulations"] + 0.5),
+        xlim=(0, answer["simulations"] + 0.5),
         xlabel="simulations",
-        ylabel=f"loosest broken value of {told['name']}",
+        ylabel=f"loosest broken value of {answer['name']}",
     )
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.set_title(f"Broken at {told['name']} = {told['broken']:.6g}", size=9)
+    axes.set_title(f"Broken at {answer['name']} = {answer['broken']:.6g}")
     return figure
 
 

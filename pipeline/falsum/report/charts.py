@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from falsum.report.panels import Panel, column_starts, joined, outline, stretches
-from falsum.report.wording import shown, with_unit
+from falsum.report.wording import shown, titled, with_unit
 
 WIDTH, HEIGHT = 1000, 100  # of every viewBox
 COLUMNS, MOST_LEVELS = 500, 6
@@ -32,9 +32,7 @@ class Axis:
         # Clock times share their leading digits, which would crowd the labels.
         self.offset = float(math.floor(self.start)) if abs(self.start) > max(1e3 * self.span, 1e5) else 0.0
         self.name, self.unit = name, unit
-        self.title = (
-            name + (f" − {shown(self.offset)}" if self.offset else "") + (f" ({unit})" if unit else "")
-        )
+        self.title = titled(f"{name} − {shown(self.offset)}" if self.offset else name, unit)
 
     def x(self, samples: np.ndarray) -> np.ndarray:
         """Where samples of the whole trace begin; past the last one lies the right edge."""
@@ -51,16 +49,10 @@ class Axis:
         values = _round_numbers(low, low + self.span - self.cells, 6, whole=self.cells or self.name != "time")
         return [Label(round((v - low + self.cells / 2) / self.span * 100, 3), shown(v, 12)) for v in values]
 
-    def spans(
-        self, intervals: np.ndarray, held: bool = True, gap: float = 1
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The left and right ends of intervals of samples; if `held`, up to the sample after each."""
-        lasts = intervals[:, 1] + (held or self.cells)
-        return joined(self.x(intervals[:, 0]), self.x(lasts), gap)
-
     def bands(self, intervals: np.ndarray, held: bool = True, gap: float = 1) -> str:
-        """A path of full-height boxes, at least `gap` apart."""
-        ends = zip(*(side.tolist() for side in self.spans(intervals, held, gap)), strict=True)
+        """A path of full-height boxes, at least `gap` apart; if `held`, each up to the sample after it."""
+        lefts, rights = joined(self.x(intervals[:, 0]), self.x(intervals[:, 1] + (held or self.cells)), gap)
+        ends = zip(lefts.tolist(), rights.tolist(), strict=True)
         return "".join(f"M{left:.1f} 0H{right:.1f}V{HEIGHT}H{left:.1f}Z" for left, right in ends)
 
     def where(self, mask: np.ndarray) -> tuple[np.ndarray, bool]:
@@ -77,17 +69,15 @@ class Curve(NamedTuple):
     y: np.ndarray  # NaN where a value is missing
     steps: bool = False
 
-    def strokes(self) -> list[np.ndarray]:
-        """Rows of x and y, without points that lie on a level line. The pen lifts over missing values."""
+    def line(self) -> str:
+        """A path without points that lie on a level line. The pen lifts over missing values."""
         x, y = self.x, self.y.round(1)
         if self.steps:
             x, y = np.repeat(x, 2)[1:], np.repeat(y, 2)[:-1]
         corner = np.r_[True, (y[1:-1] != y[:-2]) | (y[1:-1] != y[2:]), True][: y.size]
         points = np.column_stack([x, y])[corner]
-        return [points[first : last + 1] for first, last in stretches(~np.isnan(points[:, 1]))]
-
-    def line(self) -> str:
-        strokes = (" ".join(f"{x:.1f} {y}" for x, y in stroke.tolist()) for stroke in self.strokes())
+        pieces = (points[first : last + 1].tolist() for first, last in stretches(~np.isnan(points[:, 1])))
+        strokes = (" ".join(f"{x:.1f} {y}" for x, y in piece) for piece in pieces)
         return "".join(f"M{stroke}h0" for stroke in strokes)
 
     def dots(self) -> str:

@@ -1,62 +1,55 @@
 """Results in a notebook: `plot()` and their own display."""
 
-from __future__ import annotations
-
 from functools import partial
 from html import escape
-from io import BytesIO
-from typing import TYPE_CHECKING, Any
 
+from matplotlib.figure import Figure
+
+from falsum.checking.result import CheckResult
 from falsum.errors import FalsumError
-from falsum.report import findings, page
+from falsum.logic.explanation import Explanation
+from falsum.questions.question import Answer
+from falsum.questions.shrinking.shrink import Shrunk
+from falsum.report import analysis, analysis_plots, findings, page, plots
+from falsum.report.drawing import png
+from falsum.search.result import Result
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from falsum.logic.explanation import Explanation
-    from falsum.questions.shrinking.shrink import Shrunk
-    from falsum.search.result import Result
-
-
-def plot(subject: Result | Explanation, shrunk: Shrunk | None = None) -> Figure:
-    """A figure of the first violated requirement, or else of the closest run. `savefig` writes it."""
-    from falsum.report.figure import draw
-
-    drawable = [finding for finding in _findings(subject, shrunk) if finding.trace is not None]
-    if not drawable:
-        raise FalsumError("There is nothing to plot: no simulation finished.")
-    return showable(draw(min(drawable, key=lambda finding: finding.verdict != "violated")))
+Subject = Result | Explanation | CheckResult | Answer
 
 
-def showable(figure: Figure) -> Figure:
-    """A notebook shows figures by itself only once pyplot has drawn one."""
-    vars(figure)["_repr_png_"] = partial(_png, figure)
-    return figure
+def plot(subject: Subject, shrunk: Shrunk | None = None) -> Figure | dict[str, Figure]:
+    """A figure of the first violated requirement, or else of the closest run. An answer has several."""
+    match subject:
+        case Answer():
+            return {name: _showable(one) for name, one in analysis_plots.plots(subject.to_json()).items()}
+        case Result():
+            found = findings.of_search(subject, shrunk)
+        case CheckResult():
+            found = findings.of_check(subject)
+        case _:
+            found = [findings.of_trace(subject)]
+    if not (drawable := [finding for finding in found if finding.trace is not None]):
+        raise FalsumError("There is nothing to plot: this result holds no trace.")
+    return _showable(plots.draw(min(drawable, key=lambda finding: finding.verdict != "violated")))
 
 
-def html(subject: Any) -> str:
-    """The report of a search, a check or an explanation. It has a frame of its own,
-    so that its styles and the notebook's stay apart."""
-    if hasattr(subject, "properties"):
-        document = page.check_page(subject)
-    elif hasattr(subject, "counterexamples"):
-        document = page.search_page(subject)
-    else:
-        document = page.trace_page(subject)
-    return framed(document)
-
-
-def framed(document: str) -> str:
+def html(subject: Subject) -> str:
+    """Its page, in a frame, so that the page's styles and the notebook's stay apart."""
+    match subject:
+        case Answer():
+            answer = subject.to_json()
+            document = analysis.answer_page(answer, subject.exhibits, analysis.images(answer))
+        case Result():
+            document = page.search_page(subject)
+        case CheckResult():
+            document = page.check_page(subject)
+        case _:
+            document = page.trace_page(subject)
     style = "width:100%;height:720px;border:0"
     return f'<iframe title="Falsum report" style="{style}" srcdoc="{escape(document)}"></iframe>'
 
 
-def _findings(subject: Any, shrunk: Shrunk | None = None) -> list[findings.Finding]:
-    if hasattr(subject, "counterexamples"):
-        return findings.of_search(subject, shrunk)
-    return [findings.of_trace(subject)]
-
-
-def _png(figure: Figure) -> bytes:
-    figure.savefig(image := BytesIO(), format="png")
-    return image.getvalue()
+def _showable(figure: Figure) -> Figure:
+    """A notebook shows figures by itself only once pyplot has drawn one."""
+    vars(figure)["_repr_png_"] = partial(png, figure)
+    return figure

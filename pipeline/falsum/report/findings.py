@@ -14,7 +14,7 @@ from falsum.logic.printer import caption
 from falsum.logic.structure import is_instantaneous
 from falsum.logic.verdict import Verdict
 from falsum.plurals import counted
-from falsum.report.wording import settings, shown, switches
+from falsum.report.wording import settings, shown, switches, with_unit
 from falsum.runs.credentials import conceal
 
 if TYPE_CHECKING:
@@ -104,7 +104,6 @@ def _of_requirement(title: str, result: Result, shrunk: Shrunk | None) -> Findin
     if result.failures:
         summary = conceal(result.failures[0].failure).partition("\n")[0]
         notes.append(f"{counted(len(result.failures), 'simulation')} failed, first with: {summary}")
-    seconds = run.trace.units.get("time", "")
     changed = shrunk is not None and shrunk.run.stimulus != shrunk.original.stimulus
     return replace(
         finding,
@@ -115,9 +114,22 @@ def _of_requirement(title: str, result: Result, shrunk: Shrunk | None) -> Findin
         explanation=explanation,
         inputs=tuple(result.model.inputs),
         ranges=ranges(result.model.inputs),
-        settings=settings(run, seconds),
-        original=settings(shrunk.original, seconds) if shrunk and changed else {},
+        settings=settings(run),
+        original=settings(shrunk.original) if shrunk and changed else {},
     )
+
+
+def early_stop(trace: Trace) -> str:
+    """A sentence on why the run ended before its horizon, if it did."""
+    if trace.stopped is None:
+        return ""
+    end = with_unit(shown(trace.time[-1]), trace.units.get("time", ""))
+    return f"The run stopped early, at {end}: {_first_line(trace.stopped)}"
+
+
+def _first_line(text: str) -> str:
+    """Of what a simulator said. A page is made to be passed on, so it loses its secrets."""
+    return conceal(text).partition("\n")[0]
 
 
 def _first_sample_only(explanation: Explanation) -> list[str]:
@@ -194,7 +206,7 @@ def _origins(result: PropertyResult, explanation: Explanation) -> tuple[Origin, 
     """Of the last cause that the model assigns: a quantified subformula has no assignment."""
     assigned = set(f.subformulas(result.formula)) if result.formula else set()
     for cause in sorted(explanation.causes, key=lambda cause: (cause.premise, -cause.intervals[0, 0])):
-        if cause.predicate in assigned:
+        if cause.predicate in assigned and f.signal_names(cause.predicate):
             origins = result.trace_back(f.signal_names(cause.predicate)[0], int(cause.intervals[0, 0]))
             restated = len(origins) > 1 and origins[0].line is None  # the condition itself
             return origins[restated:]
@@ -232,8 +244,9 @@ def _linear(node: f.Formula, truth: bool | None, depth: float) -> f.Formula:
     return node.with_children([_linear(c, t, depth) for c, t in zip(node.children, truths, strict=True)])
 
 
-def tally(verdicts: list[Verdict], noun: str, plural: str = "") -> str:
+def verdict_counts(judged: Iterable[Finding | PropertyResult], noun: str, plural: str = "") -> str:
     """Such as "5 properties: 2 violated, 3 hold"."""
+    verdicts = [one.verdict for one in judged if one.verdict]
     counts = [(verdicts.count(verdict), verdict) for verdict in Verdict]
     parts = [f"{n} {'hold' if v is Verdict.HOLDS and n > 1 else v}" for n, v in counts if n]
     return counted(len(verdicts), noun, plural) + (": " + ", ".join(parts) if parts else "")

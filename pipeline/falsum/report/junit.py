@@ -1,18 +1,19 @@
 """Replayed counterexamples as JUnit XML, which CI systems display."""
 
-import re
+from collections.abc import Sequence
 from typing import Any
 from xml.etree import ElementTree
 
 from falsum.logic.verdict import Verdict
+from falsum.report.wording import printable
 from falsum.runs.credentials import conceal
-from falsum.workflows.replay import Replay
-
-_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
-def junit(replays: list[Replay]) -> bytes:
-    """A test case each: a failure if it still violates, an error if it could not be judged."""
+def junit(replays: Sequence[Any]) -> bytes:
+    """A test case each: a failure if it still violates, an error if it could not be judged.
+
+    Each replay has a `path`, `formula`, `verdict`, `sentence` and `seconds`.
+    """
     kinds = {Verdict.VIOLATED: "failure", Verdict.UNKNOWN: "error"}
 
     def add(
@@ -38,4 +39,4 @@ def junit(replays: list[Replay]) -> bytes:
 
 
 def _legal(value: Any) -> str:
-    return _NOT_XML.sub("\ufffd", conceal(str(value)))
+    return printable(conceal(str(value)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -9,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
-from markupsafe import Markup
 
 from falsum.logic.printer import caption
 from falsum.plurals import counted
@@ -19,25 +20,18 @@ from falsum.report.charts import COLUMNS, Axis, Chart, chart
 from falsum.report.findings import Finding
 from falsum.report.panels import INPUT, JUDGED, OTHER, Panel, panels
 from falsum.report.steps import StepTable, step_table
+from falsum.report.tree import WORK, Tree
+from falsum.runs.credentials import conceal
+from falsum.runs.journal import to_json
 
 if TYPE_CHECKING:
     from falsum.checking.result import Branch, CheckResult
     from falsum.logic.explanation import Explanation
     from falsum.questions.shrinking.shrink import Shrunk
-    from falsum.report.tree import Tree
     from falsum.search.result import Result
 
 MOST_PANELS, MOST_SCORES, MOST_STEPS, MOST_EXHIBITS, MOST_CELLS = 16, 6, 400, 40, 40_000
 CLOSE_UP = 200  # samples on either side of the decisive one, for a trace too long to show them
-
-
-@dataclass(frozen=True)
-class Section:
-    """More for the page, after the evidence. `html` is escaped unless it is Markup."""
-
-    title: str
-    html: Markup
-    first: bool = False  # before the runs
 
 
 @dataclass
@@ -54,27 +48,17 @@ class Exhibit:
     branches: list[tuple[str, Branch, StepTable]] = field(default_factory=list)
 
 
-def write_search_page(
-    result: Result,
-    path: str | Path,
-    shrunk: Shrunk | Iterable[Shrunk] | None = None,
-    config: Mapping[str, Any] | None = None,
-    command: str | None = None,
-    sections: Sequence[Section] = (),
-) -> None:
-    _write(path, search_page(result, shrunk, config, command, sections))
+def write_search_page(result: Result, path: str | Path, *details: Any, **named: Any) -> None:
+    """Like the next two, it hands what follows `path` on to the function that makes the page."""
+    _write(path, search_page(result, *details, **named))
 
 
-def write_trace_page(
-    explanation: Explanation, path: str | Path, title: str = "", command: str | None = None
-) -> None:
-    _write(path, trace_page(explanation, title, command))
+def write_trace_page(explanation: Explanation, path: str | Path, *details: Any, **named: Any) -> None:
+    _write(path, trace_page(explanation, *details, **named))
 
 
-def write_check_page(
-    result: CheckResult, path: str | Path, config: Mapping[str, Any] | None = None, command: str | None = None
-) -> None:
-    _write(path, check_page(result, config, command))
+def write_check_page(result: CheckResult, path: str | Path, *details: Any, **named: Any) -> None:
+    _write(path, check_page(result, *details, **named))
 
 
 def search_page(
@@ -82,11 +66,10 @@ def search_page(
     shrunk: Shrunk | Iterable[Shrunk] | None = None,
     config: Mapping[str, Any] | None = None,
     command: str | None = None,
-    sections: Sequence[Section] = (),
 ) -> str:
     found = findings.of_search(result, shrunk)
-    summary = findings.tally([f.verdict for f in found if f.verdict], "requirement")
-    return render(result.model.name, found, summary, config, command, sections, _progress(result))
+    summary = findings.verdict_counts(found, "requirement")
+    return render(result.model.name, found, summary, config, command, progress=_progress(result))
 
 
 def trace_page(explanation: Explanation, title: str = "", command: str | None = None) -> str:
@@ -96,7 +79,7 @@ def trace_page(explanation: Explanation, title: str = "", command: str | None = 
 def check_page(
     result: CheckResult, config: Mapping[str, Any] | None = None, command: str | None = None
 ) -> str:
-    summary = findings.tally([one.verdict for one in result], "property", "properties")
+    summary = findings.verdict_counts(result, "property", "properties")
     return render(result.model, findings.of_check(result), summary, config, command)
 
 
@@ -106,13 +89,16 @@ def render(
     summary: str = "",
     config: Mapping[str, Any] | None = None,
     command: str | None = None,
-    sections: Sequence[Section] = (),
+    sections: Sequence[Mapping[str, Any]] = (),
     progress: tuple[Axis, list[Chart]] | None = None,
 ) -> str:
-    """Several findings are listed under their `summary` first."""
+    """Several findings are listed under their `summary` first.
+
+    Each of the `sections` has a `title`, and a `hint` with a base64 `image`, or `heads` with `rows`.
+    """
     evident = [i for i, finding in enumerate(found) if finding.trace is not None or len(found) == 1]
     shown = evident[:MOST_EXHIBITS]
-    return _template().render(
+    page = _template().render(
         title=title,
         findings=found,
         summary=summary,
@@ -123,6 +109,7 @@ def render(
         command=command,
         config=_config_text(config) if config else "",
     )
+    return page.encode(errors="backslashreplace").decode()  # a simulator's text may hold undecodable bytes
 
 
 def _exhibit(finding: Finding, share: float) -> Exhibit:
@@ -134,8 +121,6 @@ def _exhibit(finding: Finding, share: float) -> Exhibit:
     axis = Axis(trace.time, "step", cells=True) if finding.in_steps else Axis(trace.time, "time", unit)
     exhibit.axis = axis
     if explanation is not None:
-        from falsum.report.tree import WORK, Tree
-
         exhibit.tree = Tree(explanation, axis, WORK * max(share, 0.25))
     if finding.in_steps:
         branches = list(_numbered(finding.branches, ""))
@@ -176,13 +161,6 @@ def _progress(result: Result) -> tuple[Axis, list[Chart]] | None:
 
 
 def _config_text(config: Mapping[str, Any]) -> str:
-    import json
-
-    import yaml
-
-    from falsum.runs.credentials import conceal
-    from falsum.runs.journal import to_json
-
     return yaml.safe_dump(conceal(json.loads(to_json(config))), sort_keys=False, allow_unicode=True)
 
 
@@ -202,4 +180,5 @@ def _template() -> Template:
 
 
 def _write(path: str | Path, page: str) -> None:
-    Path(path).write_text(page, encoding="utf-8", errors="replace")
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(page, encoding="utf-8")

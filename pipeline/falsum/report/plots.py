@@ -1,93 +1,89 @@
-"""The page's charts as a PNG file. Every run writes some, and matplotlib takes longer than many a search."""
+"""A finding as a matplotlib figure: for a run's PNG files, a notebook or a paper."""
 
 import textwrap
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import cache
-from importlib.util import find_spec
-from itertools import pairwise
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from falsum.logic.explanation import explain
 from falsum.logic.formula import Formula
 from falsum.logic.trace import Trace
-from falsum.report import charts, findings
-from falsum.report.charts import Axis, Chart, Curve, chart
-from falsum.report.panels import INPUT, JUDGED, OTHER, panels
+from falsum.report import findings
+from falsum.report.drawing import AMBER, BLUE, GREEN, GREY, RED, house_style, png
+from falsum.report.findings import Finding
+from falsum.report.panels import INPUT, JUDGED, OTHER, Panel, joined, outline, panels
+from falsum.report.wording import printable, titled
 
-COLOURS = {JUDGED: "#1d4f91", INPUT: "#0b7a75", OTHER: "#667085"}
-INK, GRID, LIMIT, CAUSE, WASH = "#181d27", "#e2e5ec", "#c8281e", "#e89b00", "#fff2cf"
-MOST_PANELS = 8
-WIDTH, LEFT, RIGHT, LINE, PANEL, DASH = 1800, 170, 1740, 44, 200, 12  # pixels; halved at the end, to smooth
-LARGE, SMALL = 30, 24
+COLOURS = {JUDGED: BLUE, INPUT: GREEN, OTHER: GREY}
+MOST_PANELS, MOST_LEVELS, COLUMNS = 8, 8, 800
+WIDTH, PANEL, LINE, FOOT = 8.0, 1.3, 0.2, 0.5  # inches
+LARGEST = 1e300  # beyond this, matplotlib's arithmetic overflows
 
 
-def write_plot(
-    trace: Trace, formula: Formula | str, path: Path | BinaryIO, inputs: Iterable[str] = ()
-) -> None:
+def write_plot(trace: Trace, formula: Formula | str, path: Path, inputs: Iterable[str] = ()) -> None:
     """What the formula says about the trace. `inputs` are names, or a model's `inputs`."""
     ranges = findings.ranges(inputs) if isinstance(inputs, Mapping) else {}
     finding = replace(findings.of_trace(explain(formula, trace)), inputs=tuple(inputs), ranges=ranges)
-    axis = Axis(trace.time, "time", trace.units.get("time", ""))
-    drawn = [chart(panel, axis) for panel in panels(finding, MOST_PANELS) if panel.role != OTHER]
-    heading = textwrap.wrap(f"{finding.label.capitalize()}: {finding.statement}", 100, max_lines=4)
-    tops = [LINE * (len(heading) + 2) + i * (PANEL + LINE * 3 // 2) for i in range(len(drawn) + 1)]
-    image = Image.new("RGB", (WIDTH, tops[-1] + LINE), "white")
-    pen, foot = ImageDraw.Draw(image), tops[-1] - LINE * 5 // 4
-    for number, line in enumerate(heading, 1):
-        pen.text((LINE, number * LINE), line, INK, _font(LARGE), "lm")
-    for top, one in zip(tops, drawn, strict=False):
-        _draw(pen, one, top)
-    pen.line([(LEFT, foot), (RIGHT, foot)], COLOURS[OTHER], 2)
-    for at, text in axis.ticks():
-        pen.text((_across(at / 100), foot + LINE / 2), text, COLOURS[OTHER], _font(SMALL), "mm")
-    pen.text((_across(0.5), foot + LINE * 3 / 2), axis.title, COLOURS[OTHER], _font(SMALL), "mm")
-    image.reduce(2).save(path, "png", compress_level=1)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(png(draw(finding, (JUDGED, INPUT))))
 
 
-def _draw(pen: ImageDraw.ImageDraw, chart: Chart, top: int) -> None:
-    def down(percent: float) -> float:
-        return top + percent / 100 * PANEL
+def draw(finding: Finding, roles: Iterable[str] = (JUDGED, INPUT, OTHER)) -> Figure:
+    assert finding.trace is not None
+    drawn = [panel for panel in panels(finding, MOST_PANELS) if panel.role in roles]
+    statement = f"{finding.label.capitalize()}: {finding.statement} {findings.early_stop(finding.trace)}"
+    heading = textwrap.wrap(printable(statement), 100, max_lines=4)
+    head = LINE * (len(heading) + 2)
+    height = head + PANEL * len(drawn) + FOOT
+    layout = {"left": 0.1, "right": 0.97, "top": 1 - head / height, "bottom": FOOT / height, "hspace": 0.35}
+    with house_style():
+        figure = Figure((WIDTH, height))
+        figure.text(0.02, 1 - LINE / 2 / height, "\n".join(heading), va="top", size=10)
+        if not drawn:
+            return figure
+        column = figure.subplots(len(drawn), squeeze=False, sharex=True, gridspec_kw=layout)[:, 0]
+        for axes, panel in zip(column, drawn, strict=True):
+            _panel(axes, panel, finding.trace.time)
+            axes.xaxis.set_visible(axes is column[-1])
+        unit = finding.trace.units.get("time", "")
+        column[-1].set_xlabel("step" if finding.in_steps else printable(titled("time", unit)))
+    return figure
 
-    def strokes(curve: Curve) -> list[np.ndarray]:
-        scale = [(RIGHT - LEFT) / charts.WIDTH, PANEL / charts.HEIGHT]
-        return [stroke * scale + [LEFT, top] for stroke in curve.strokes()]
 
-    panel, soft = chart.panel, COLOURS[OTHER]
+def _panel(axes: Axes, panel: Panel, time: np.ndarray) -> None:
+    colour, edges = COLOURS[panel.role], axes.get_xaxis_transform()
+    kept = outline(time, panel.values, COLUMNS)
+    x, y = time[kept], _drawable(panel.values[kept])
+    present = np.r_[False, ~np.isnan(y), False]
+    alone = present[1:-1] & ~present[:-2] & ~present[2:]  # no line would show these
+    style = "steps-post" if panel.levels else "default"
+    axes.plot(x, y, color=colour, drawstyle=style, marker=".", markevery=alone)
+    for name, limit in panel.limits.items():
+        values = _drawable(np.broadcast_to(limit, time.shape))
+        ends = outline(time, values, COLUMNS)
+        axes.plot(time[ends], values[ends], color=RED, lw=1, ls="--", marker="_" if time.size == 1 else "")
+        axes.annotate(printable(name[:40]), (time[0], values[0]), (3, 2), textcoords="offset points", c=RED)
+    for infinity, edge, marker in (np.inf, 1, "^"), (-np.inf, 0, "v"):
+        if (beyond := x[panel.values[kept] == infinity]).size:
+            axes.plot(beyond, np.full(beyond.size, edge), marker, c=colour, transform=edges, clip_on=False)
     for cause in panel.causes:
-        for left, right in zip(*chart.axis.spans(cause.intervals, held=False), strict=True):
-            box = _across(left / charts.WIDTH) - 1, top, _across(right / charts.WIDTH) + 1, top + PANEL
-            pen.rectangle(box, WASH, CAUSE, 2)
-    for at, text in chart.ticks:
-        pen.line([(LEFT, down(at)), (RIGHT, down(at))], GRID, 2)
-        pen.text((LEFT - DASH, down(at)), text[:10], soft, _font(SMALL), "rm")
-    for stroke in strokes(chart.curve):
-        pen.line(stroke.ravel().tolist(), COLOURS[panel.role], 4)
-    for curve, (at, text) in chart.limits:
-        for stroke in strokes(curve):
-            x = np.arange(stroke[0, 0], stroke[-1, 0], DASH)
-            for dash in list(pairwise(zip(x, np.interp(x, *stroke.T), strict=True)))[::2]:
-                pen.line(dash, LIMIT, 3)
-        pen.text((RIGHT, down(at) + (20 if at < 20 else -20)), text[:40], LIMIT, _font(SMALL), "rm")
-    for across, level in chart.points:
-        pen.circle((_across(across / 100), down(level)), 9, LIMIT)
-    name = panel.name[:70] + (" (input)" if panel.role == INPUT else "")
-    pen.text((LEFT, top - LINE / 2), name, COLOURS[panel.role], _font(SMALL), "lm")
-    pen.text((RIGHT, top - LINE / 2), chart.extent[:50], soft, _font(SMALL), "rm")
+        starts, ends = joined(*time[cause.intervals].T, (time[-1] - time[0]) / COLUMNS)
+        bars = list(zip(starts, ends - starts, strict=True))
+        axes.broken_barh(bars, (0, 1), transform=edges, fc=(AMBER, 0.18), ec=(AMBER, 0.8), lw=1)
+        axes.plot(time[cause.worst], _drawable(panel.values[cause.worst]), "o", c=RED, ms=5, clip_on=False)
+    title = titled(panel.name, panel.unit) + (", input" if panel.role == INPUT else "")
+    axes.set_title(printable(title[:100]), loc="left", y=1, pad=3, color=colour)
+    axes.update_datalim([(time[0], 0), (time[-1], 0)], updatey=False)
+    axes.update_datalim([(time[0], bound) for bound in panel.bounds])
+    axes.locator_params(axis="y", nbins=3)
+    if 0 < len(panel.levels) <= MOST_LEVELS:
+        axes.set_yticks(range(len(panel.levels)), [printable(level[:10]) for level in panel.levels])
+    axes.margins(x=0, y=0.15)
 
 
-def _across(share: float) -> float:
-    return LEFT + share * (RIGHT - LEFT)
-
-
-@cache
-def _font(size: int) -> ImageFont.FreeTypeFont:
-    """Matplotlib's, which has the signs that units use."""
-    package = find_spec("matplotlib")
-    assert package and package.origin
-    path = Path(package.origin).with_name("mpl-data") / "fonts" / "ttf" / "DejaVuSans.ttf"
-    return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)
+def _drawable(values: np.ndarray) -> np.ndarray:
+    return np.where(np.isfinite(values), np.clip(values, -LARGEST, LARGEST), np.nan)

@@ -3,33 +3,33 @@
 from __future__ import annotations
 
 import os
-import re
-import shlex
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 from rich.console import Console
 from rich.text import Text
 
 from falsum.plurals import counted
 from falsum.report import findings
 from falsum.report.findings import Finding
-from falsum.report.wording import with_unit
+from falsum.report.panels import OTHER, Panel, panels
+from falsum.report.steps import step_table
+from falsum.report.wording import printable, with_unit
+from falsum.shell import command_line
 
 if TYPE_CHECKING:
     from falsum.checking.result import Branch, CheckResult
     from falsum.logic.explanation import Explanation
     from falsum.logic.trace import Trace
     from falsum.questions.shrinking.shrink import Shrunk
-    from falsum.report.panels import Panel
     from falsum.search.result import Result
 
 STYLES = {"violated": "bold red", "holds": "bold green", "unknown": "bold yellow", "caveat": "bold yellow"}
 CAUSE = "bold red"
 MOST_PANELS, MOST_STEPS, MOST_CHANGES, MOST_ORIGINS, MOST_BRANCHES = 6, 24, 10, 6, 4
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 Piece = str | tuple[str, str]  # text, perhaps with a style; never markup
 
@@ -43,16 +43,17 @@ def print_search(
         print_finding(finding)
     if folder is None:
         return
-    run, plots = shlex.quote(str(folder)), sorted(folder.glob("**/*.png"))
+    plots = sorted(folder.glob("**/*.png"))
     say()
     for plot in [plot for plot in plots if plot.stem.endswith("shrunk")] or plots[:1]:
         say(("Plot    ", "dim"), str(plot))
     page = folder / "report.html"
     _listing({"Report": str(page)} if page.exists() else {"Folder": str(folder)}, "")
     if result.counterexamples:
-        commands = {f"falsum replay {run}": "simulate it again, as after a fix"}
+        commands = {command_line("falsum", "replay", folder): "simulate it again, as after a fix"}
     else:
-        commands = {f"falsum resume {run} budget.simulations={3 * result.simulations}": "search on"}
+        more = f"budget.simulations={3 * result.simulations}"
+        commands = {command_line("falsum", "resume", folder, more): "search on"}
     say(("Next", "dim"))
     for command, purpose in (commands | {"falsum ui": "compare runs in MLflow"}).items():
         say("  ", (command, "bold"), (f"  # {purpose}", "dim"))
@@ -67,10 +68,7 @@ def print_check(result: CheckResult) -> None:
         print_finding(finding)
         if finding.trace is not None:
             say()
-    say(
-        (f"{result.model}  ", "bold"),
-        findings.tally([one.verdict for one in result], "property", "properties"),
-    )
+    say((f"{result.model}  ", "bold"), findings.verdict_counts(result, "property", "properties"))
 
 
 def print_finding(finding: Finding) -> None:
@@ -102,7 +100,7 @@ def say(*pieces: Piece) -> None:
     line = Text()
     for piece in pieces:
         text, style = (piece, "") if isinstance(piece, str) else piece
-        line.append(_CONTROL.sub(lambda match: repr(match[0])[1:-1], text), style)
+        line.append(printable(text), style)
     line.rstrip()
     _console.print(line)
 
@@ -123,8 +121,6 @@ def _listing(entries: Mapping[str, str], indent: str) -> None:
 
 
 def _curves(finding: Finding, trace: Trace) -> None:
-    from falsum.report.panels import OTHER, panels
-
     drawn = [panel for panel in panels(finding, MOST_PANELS) if panel.role != OTHER]
     if not drawn:
         return
@@ -139,8 +135,6 @@ def _curves(finding: Finding, trace: Trace) -> None:
 
 def _sparkline(panel: Panel, trace: Trace, columns: int) -> list[Piece]:
     """Each column shows its value farthest from the middle, so that no peak is lost."""
-    import numpy as np
-
     time, values = trace.time, panel.values
     edges = np.linspace(time[0], time[-1], columns + 1)[:-1]
     starts = np.maximum(np.searchsorted(time, edges, "right") - 1, 0)
@@ -172,8 +166,6 @@ def _sparkline(panel: Panel, trace: Trace, columns: int) -> list[Piece]:
 
 def _steps(finding: Finding, trace: Trace, indent: str) -> None:
     """Each step with what changed, and with the causes where they begin."""
-    from falsum.report.steps import step_table
-
     table = step_table(finding, trace, MOST_STEPS)
     width = len(str(trace.time.size - 1))
     before = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,8 @@ if TYPE_CHECKING:
     from falsum.search.result import Simulation
     from falsum.systems.variables import Parameter
 
-MOST_POINTS = 12
+MOST_POINTS = 12  # of an input that are listed
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def shown(value: Any, digits: int = 6) -> str:
@@ -27,14 +29,23 @@ def with_unit(text: str, unit: str) -> str:
     return f"{text} {unit}".strip()
 
 
-def settings(run: Simulation, seconds: str) -> dict[str, str]:
+def titled(name: str, unit: str) -> str:
+    return f"{name} ({unit})" if unit else name
+
+
+def printable(text: str) -> str:
+    """With escapes for control characters and undecodable bytes, which would steer or break what shows it."""
+    return _UNPRINTABLE.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def settings(run: Simulation) -> dict[str, str]:
     """What each input and parameter was set to, such as "40 % from 0 s, 100 % from 3 s"."""
 
     def amount(number: float, rules: Parameter) -> str:
         return with_unit(shown(rules.value(number)), rules.unit)
 
     model, stimulus = run.model, run.stimulus
-    lines = {}
+    lines, seconds = {}, model.time_unit
     for name, rules in model.inputs.items():
         waveform = stimulus.inputs[name]
         stepwise = waveform.interpolation == "constant"

@@ -40,11 +40,11 @@ def load_answer(run: RunFolder) -> tuple[dict[str, Any], dict[str, Simulation]]:
     """What `Answer.to_json` gave, and the exhibits."""
     if not (run.path / ANSWER).exists():
         raise FalsumError(f"{run.path} has no answer yet. To finish it: falsum resume {run.path}")
-    told, model, exhibits = run.read_json(ANSWER), stored_model(run), {}
-    for title, stem in told["exhibits"].items():
+    answer, model, exhibits = run.read_json(ANSWER), stored_model(run), {}
+    for title, stem in answer["exhibits"].items():
         stored = read_counterexample(run.path / f"{stem}.json")
         exhibits[title] = stored_run(model, stored, load_trace(run, _trace_file(stem)))
-    return told, exhibits
+    return answer, exhibits
 
 
 def _trace_file(stem: str) -> str:

@@ -15,8 +15,8 @@ from filelock import FileLock, Timeout
 
 from falsum.errors import FalsumError
 from falsum.plurals import counted
-from falsum.report.comparison_trials import read_configs, trials_of
 from falsum.runs.folder import FINISHED, INTERRUPTED, RunFolder, find_runs
+from falsum.runs.trials import read_configs, trials_of
 from falsum.workflows.config.settings import Config
 from falsum.workflows.progress import Progress
 from falsum.workflows.session import Session
@@ -117,14 +117,14 @@ def _latest(stored: Mapping[str, list[RunFolder]], trial: Planned, status: str) 
 
 def _present(runs: list[RunFolder], folder: Path | None) -> bool:
     """Print the table, and write it and the curves to `folder`. Returns whether anything was violated."""
-    from falsum.report.comparison import compare
-    from falsum.report.comparison_tables import as_terminal
+    from falsum.report.comparison.statistics import compare
+    from falsum.report.comparison.tables import as_terminal
 
     read_configs(runs)
     rows = compare(trial for run in runs for trial in trials_of(run))
     print(as_terminal(rows), end="", flush=True)
     if folder:
-        from falsum.report.comparison_files import write_comparison
+        from falsum.report.comparison.files import write_comparison
 
         write_comparison(rows, folder)
         print(f"\nThe table (CSV, Markdown, LaTeX) and its curves (PNG, PDF) are in {folder}.")

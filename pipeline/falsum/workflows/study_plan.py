@@ -12,8 +12,8 @@ from hydra._internal.hydra import Hydra
 from omegaconf import OmegaConf
 
 from falsum.errors import FalsumError, unknown_name
-from falsum.report.comparison_trials import digest
 from falsum.runs.sources import sources
+from falsum.runs.trials import digest
 from falsum.workflows.config.compose import hydra_session, load, settle
 from falsum.workflows.config.overrides import translate
 from falsum.workflows.config.settings import Config

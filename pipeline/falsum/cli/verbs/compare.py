@@ -17,8 +17,8 @@ from typing import TYPE_CHECKING
 from falsum.errors import FalsumError
 
 if TYPE_CHECKING:
-    from falsum.report.comparison_trials import Trial
     from falsum.runs.folder import RunFolder
+    from falsum.runs.trials import Trial
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,15 +34,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     trials = _trials(_selected(arguments.selection, arguments.runs))
 
-    from falsum.report.comparison import compare
-    from falsum.report.comparison_tables import FORMATS
+    from falsum.report.comparison.statistics import compare
+    from falsum.report.comparison.tables import FORMATS
 
     rows = compare(trials, arguments.against)
     print(FORMATS[arguments.format](rows), end="")
     if repeats := len(trials) - sum(len(row.trials) for row in rows):
         _note(f"Left out {repeats} that a later run repeats, with the same settings and seed.")
     if arguments.output:
-        from falsum.report.comparison_files import write_comparison
+        from falsum.report.comparison.files import write_comparison
 
         names = ", ".join(path.name for path in write_comparison(rows, arguments.output))
         print(f"Wrote to {arguments.output}: {names}", file=sys.stderr)
@@ -50,8 +50,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _selected(words: list[str], root: str) -> "list[RunFolder]":
-    from falsum.report.comparison_trials import read_configs, select
     from falsum.runs.folder import INFO, RunFolder, find_runs
+    from falsum.runs.trials import read_configs, select
 
     found, conditions, studies = [], list[str](), list[str]()
     for word in words:
@@ -76,7 +76,7 @@ def _selected(words: list[str], root: str) -> "list[RunFolder]":
 
 def _trials(runs: "list[RunFolder]") -> "list[Trial]":
     """A study's in its own order, and others as they were run."""
-    from falsum.report.comparison_trials import trials_of
+    from falsum.runs.trials import trials_of
 
     trials, unfinished = [], 0
     for folder in sorted(

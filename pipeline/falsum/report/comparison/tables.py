@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Callable, Sequence
 
 from falsum.logic.cells import as_text
-from falsum.report.comparison import Row
+from falsum.report.comparison.statistics import Row
 
 HEADINGS = ("Requirement", "Method", "Falsified", "95 % CI", "Mean", "Median", "Expected", "Time, s", "p")
 NAMES = 2  # the columns on the left that hold text

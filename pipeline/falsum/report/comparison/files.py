@@ -6,25 +6,19 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from scipy import stats
 
-from falsum.report.comparison import Row
-from falsum.report.comparison_tables import as_csv, as_latex, as_markdown
+from falsum.output_files import DRAWING_MARK, Output, output_file
+from falsum.report.comparison.statistics import Row
+from falsum.report.comparison.tables import as_csv, as_latex, as_markdown
+from falsum.report.drawing import house_style
 
 # Okabe and Ito's colours, which readers with any colour vision can tell apart; dashes serve print in grey.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 DASHES = ("-", "--", "-.", ":")
-STYLE = {
-    "font.size": 9,
-    "text.parse_math": False,
-    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-}
 MOST_PANELS, MOST_STEPS = 48, 200
 PANEL_WIDTH, PANEL_HEIGHT, LEFT, LINE = 3.0, 2.4, 0.8, 0.2  # inches
 
@@ -33,25 +27,26 @@ Curve = tuple[np.ndarray, np.ndarray, tuple[np.ndarray, np.ndarray] | None]
 
 
 def write_comparison(rows: Sequence[Row], folder: Path) -> list[Path]:
-    folder.mkdir(parents=True, exist_ok=True)
-    written = []
-    for name, form in {"table.csv": as_csv, "table.md": as_markdown, "table.tex": as_latex}.items():
-        written.append(folder / name)
-        written[-1].write_text(form(rows), encoding="utf-8")
+    tables = {folder / "table.csv": as_csv, folder / "table.md": as_markdown, folder / "table.tex": as_latex}
     requirements = list(dict.fromkeys(row.requirement for row in rows))
     plots = {
         "survival": (survival, "Share not yet falsified"),
         "robustness": (best_so_far, "Best robustness"),
     }
-    with rc_context(STYLE):  # type: ignore[arg-type]
+    figures: dict[Path, Figure] = {}
+    with house_style():
         for start in range(0, len(requirements), MOST_PANELS):
             page = f"-{start // MOST_PANELS + 1}" if start else ""
             for name, (curve, quantity) in plots.items():
                 figure = _draw(rows, requirements[start : start + MOST_PANELS], curve, quantity)
-                for suffix in ("png", "pdf"):
-                    written.append(folder / f"{name}{page}.{suffix}")
-                    figure.savefig(written[-1], dpi=150)
-    return written
+                figures |= {folder / f"{name}{page}.{suffix}": figure for suffix in ("png", "pdf")}
+        for path in *tables, *figures:
+            output_file(path, Output.TABLE if path in tables else Output.DRAWING, "--output")
+        for path, figure in figures.items():
+            figure.savefig(path, dpi=150, metadata={"Author": DRAWING_MARK})
+    for path, form in tables.items():
+        path.write_text(form(rows), encoding="utf-8")
+    return [*tables, *figures]
 
 
 def survival(row: Row) -> Curve:
@@ -96,11 +91,11 @@ def _draw(rows: Sequence[Row], shown: Sequence[str], curve: Callable[[Row], Curv
         else:
             _scale_robustness(axes, [values for _, values, _ in curves.values()])
         axes.axhline(0, color="0.6", lw=0.6, zorder=0)
-        axes.set_title("\n".join(textwrap.wrap(requirement, 42, max_lines=2)), size=9, y=1)
+        axes.set_title("\n".join(textwrap.wrap(requirement, 42, max_lines=2)), y=1)
         axes.set_xlabel("Simulations" if place >= len(shown) - across else "")
         axes.set_ylabel(quantity if place % across == 0 else "")
     columns = math.ceil(len(methods) / legend_lines)
-    figure.legend(list(lines.values()), list(lines), loc="lower center", ncols=columns, frameon=False)
+    figure.legend(list(lines.values()), list(lines), loc="lower center", ncols=columns)
     return figure
 
 

@@ -10,7 +10,7 @@ from scipy import stats
 
 from falsum.errors import unknown_name
 from falsum.questions.interval import confidence_limit
-from falsum.report.comparison_trials import Settings, Trial, method_labels, problem_labels
+from falsum.runs.trials import Settings, Trial, method_labels, problem_labels
 
 MANY = 20  # trials in two rows, from which the log-rank test may use its large-sample form
 

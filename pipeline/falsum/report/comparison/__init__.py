@@ -1,0 +1,1 @@
+"""Studies as papers report them: statistics, tables and curves."""

@@ -1,0 +1,32 @@
+"""What all matplotlib figures share. None uses pyplot, so no window opens and no figure stays behind."""
+
+from contextlib import AbstractContextManager
+from io import BytesIO
+from warnings import catch_warnings, filterwarnings
+
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+BLUE, GREEN, GREY, RED, AMBER = "#1d4f91", "#0b7a75", "#667085", "#c8281e", "#e89b00"  # as on the page
+DPI = 110
+
+
+def house_style() -> AbstractContextManager:
+    return rc_context(
+        {
+            "font.size": 9,
+            "axes.titlesize": 9,
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "legend.frameon": False,
+            "text.parse_math": False,  # names are the user's text
+            "pdf.fonttype": 42,  # publishers refuse the default, Type 3
+        }
+    )
+
+
+def png(figure: Figure) -> bytes:
+    with catch_warnings():
+        filterwarnings("ignore", "Glyph")  # a letter that the font lacks is drawn as a box
+        figure.savefig(image := BytesIO(), format="png", dpi=DPI)
+    return image.getvalue()
