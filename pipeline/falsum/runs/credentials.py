@@ -2,13 +2,18 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
 from typing import Any
 
 from falsum.errors import FalsumError
 
 SHORTEST = 6  # a shorter value, such as "1" or "true", is a switch and would match all over the place
+# Formulas and the names that they read are stored as typed, whatever the environment holds.
+VERBATIM = frozenset(
+    {"requirement", "formula", "assume", "constraints", "properties", "cost", "question", "initial"}
+    | {"inputs", "parameters", "outputs", "targets", "held"}
+)
 
 _SECRET_NAME = re.compile(
     r"token|secret|passw(or)?d|passphrase|credential|apikey|(^|[_.-])(auth|pass)$|[_-](key|pwd|sig|pat)$",
@@ -21,7 +26,6 @@ _SECRET_SETTING = re.compile(
 )
 _SECRET_IF_FROM_ENVIRONMENT = re.compile(r"token|credential|licen[cs]e|(^|[_-])(key|auth|pass|pwd)$", re.I)
 _FLAG = re.compile(r"(?<!\S)--?([\w-]+)[= ]+(?!-)(\S+)")
-_NAMED_BY_USERS = ("formula", "inputs", "parameters", "outputs", "targets")  # their keys are no settings
 _SECRET_VALUE = re.compile(
     r"://[^\s/@:]*:[^\s/]+@|PRIVATE KEY-----|^(Bearer|Basic) [\w+/.=-]{16}"
     r"|^(sk-|gh[opsu]_|github_pat_|glpat-|xox[abp]-|hf_|dapi|AKIA|eyJ)[\w.-]{16}"
@@ -49,7 +53,7 @@ def conceal(value: Any) -> Any:
             text = re.sub(known, lambda found: f"${{oc.env:{secrets[found[0]]}}}", text)
         return without_credentials(text)
 
-    return _map_text(value, clean)
+    return _map_text(value, clean, skip=VERBATIM)
 
 
 def without_credentials(text: str) -> str:
@@ -87,7 +91,7 @@ def _remember(settings: Any, section: str = "") -> None:
     """A secret setting takes the name of the variable that holds it, or else its own."""
     for key, value in settings.items() if isinstance(settings, Mapping) else ():
         name = str(key)
-        if name in _NAMED_BY_USERS:
+        if name in VERBATIM:
             continue
         _remember(value, name)
         if isinstance(value, str):
@@ -107,11 +111,12 @@ def _remember_one(name: str, value: str, certain: bool = False) -> None:
         _from_settings[value] = holder or re.sub(r"\W", "_", name).upper()
 
 
-def _map_text(value: Any, change: Callable[[str], str]) -> Any:
+def _map_text(value: Any, change: Callable[[str], str], skip: Collection[str] = ()) -> Any:
+    """A copy with each text changed, except under the keys in `skip`."""
     if isinstance(value, str):
         return change(str(value))
     if isinstance(value, Mapping):
-        return {key: _map_text(item, change) for key, item in value.items()}
+        return {key: _map_text(item, str if key in skip else change, skip) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_map_text(item, change) for item in value]
+        return [_map_text(item, change, skip) for item in value]
     return value
