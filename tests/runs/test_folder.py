@@ -21,7 +21,7 @@ from falsum.runs.folder import RunFolder, find_runs
 from falsum.runs.journal import read_arrays, to_json
 from falsum.runs.observations import Recorder, history
 from falsum.runs.searches import load_result
-from falsum.runs.sources import changed_sources, sources
+from falsum.runs.sources import sources
 from falsum.search.falsify import falsify
 from falsum.search.strategy import Observation, Proposal
 from falsum.systems.catalog import load_model
@@ -139,15 +139,7 @@ def test_credentials_are_concealed(monkeypatch):
         reveal(hidden)
 
 
-def test_sources_follow_a_models_own_imports(project):
-    write("sim/plant.py", "import os, gains\nfrom parts import valve")
-    for name in ("sim/gains.py", "sim/parts/valve.py", "sim/unused.py"):
-        write(name, "k = 1")
-    model = {"name": "sim/plant.py:model"}
-    recorded = sources(model)
-    assert list(recorded) == ["sim/gains.py", "sim/parts/valve.py", "sim/plant.py"]
-    write("sim/parts/valve.py", "k = 22")
-    assert changed_sources(model, recorded) == ["sim/parts/valve.py"]
+def test_each_plant_has_a_digest_of_its_own():
     assert sources({"name": "cars"})["falsum.models.cars"] != sources({"name": "f16"})["falsum.models.f16"]
 
 
@@ -204,29 +196,3 @@ def test_each_requirement_keeps_the_traces_of_its_first_violations(tmp_path, mon
             each = tuple(Observation(proposal, margin, margin < 0) for margin in margins)
             recorder(Observation(proposal, min(margins), True, each=each), Trace([0], {"y": [0]}))
     assert sorted(file.stem for file in run.path.glob("traces/*")) == ["1", "2", "4"]
-
-
-def test_sources_reach_packages_and_the_data_that_a_model_loads(project, monkeypatch):
-    write(
-        "sim/plant.py",
-        """
-import parts.valves.gate, editable
-gains = np.load(Path(__file__).with_name("gains.npy"))
-limits = json.loads(Path("limits.json").read_text())
-log = open("log.txt", "a")
-def model():
-    np.loadtxt("out.csv")
-    return falsum.load_model("car.fmu")
-""",
-    )
-    write("sim/parts/valves/gate.py", "import units\nfrom ..pipes import bore")
-    write("src/editable/__init__.py", "from . import core")
-    used = ["car.fmu", "limits.json", "sim/gains.npy", "sim/units.py", "src/editable/core.py"]
-    used += ["sim/parts/__init__.py", "sim/parts/pipes.py"]
-    for name in (*used, "log.txt", "out.csv"):
-        write(name, "")
-    monkeypatch.syspath_prepend(project / "src")
-    editable = ["src/editable/__init__.py", "src/editable/core.py"]
-    expected = {*used, *editable, "sim/plant.py", "sim/parts/valves/gate.py"}
-    assert sources({"name": "sim/plant.py:model"}).keys() == expected
-    assert [*sources({"name": "editable.core:model"})] == editable

@@ -20,7 +20,8 @@ import yaml
 from falsum.errors import FalsumError, unknown_name
 from falsum.runs.credentials import conceal
 from falsum.runs.journal import JOURNAL, JournalWriter, read_journal, to_json
-from falsum.runs.sources import mixed_sources, sources
+from falsum.runs.sharing import shareable_text
+from falsum.runs.sources import sources, with_todays_versions
 
 if TYPE_CHECKING:
     import numpy as np
@@ -30,6 +31,11 @@ FORMAT = 1
 RUNS = "runs"
 INFO, CONFIG, RESULT, LOCK = "run.json", "config.yaml", "result.json", ".lock"
 TRACES = "traces"
+# What is drawn from the journal, and would be out of date once that grows.
+CONCLUSIONS = (RESULT, "analysis.json")
+PLOTS = ("closest", "region", "influence", "convergence", "calibration", "limit", "counterexamples/*")
+RENDERINGS = ("report.html", *(f"{plot}.png" for plot in PLOTS))
+MESSAGES = {"failure", "reason", "stopped", "assertion", "assertions", "question"}  # may quote the simulator
 RUNNING, FINISHED, INTERRUPTED, FAILED = "running", "finished", "interrupted", "failed"
 ADJUSTABLE = {"budget", "workers", "timeout", "isolate", "cluster", "shrink", "report", "gate", "tracking"}
 LIBRARIES = ("falsum", "numpy", "scipy", "scikit-learn", "numba", "hydra-core", "mlflow", "dd", "python-sat")
@@ -145,6 +151,7 @@ class RunFolder:
         run._acquire()
         run.write_config(config)
         run.info = {"format": FORMAT, "id": identity, "kind": kind, "label": conceal(label) or kind}
+        run.info["shareable"] = True  # only config.yaml holds free text
         tags = conceal({key: str(value) for key, value in (tags or {}).items()})
         files = sources(run.config.get("model"))
         if own_strategy := sources([run.config.get("strategy")]):
@@ -166,14 +173,14 @@ class RunFolder:
         self._before = self.info | {"status": status}, self.config
         self.update(status=RUNNING, ended=None, error=None, resumed=[*self.info.get("resumed", ()), _now()])
         self.write_config(config)
-        self._note_changes("sources", self.config.get("model"), void={"trial"})
-        self._note_changes("strategy_sources", [self.config.get("strategy")], void={"trial", "code"})
+        self._note_changes("sources", void={"trial"})
+        self._note_changes("strategy_sources", void={"trial", "code"})
         return self
 
-    def _note_changes(self, entry: str, settings: Any, void: set[str]) -> None:
+    def _note_changes(self, entry: str, void: set[str]) -> None:
         """A run of two versions of a file speaks for neither, so it loses the tags that a study goes by."""
         recorded = self.info.get(entry, {})
-        if (mixed := mixed_sources(settings, recorded)) != recorded:
+        if (mixed := with_todays_versions(recorded)) != recorded:
             tags = {key: value for key, value in self.tags.items() if key not in void}
             self.update(**{entry: mixed}, tags=tags)
 
@@ -181,8 +188,8 @@ class RunFolder:
         """Add a line to the journal. Its numbers, and those under `scores`, become metrics in MLflow."""
         if self._journal is None:
             self._journal, self._before = JournalWriter(self.path), None
-            (self.path / RESULT).unlink(missing_ok=True)
-        self._journal.append(record, *arrays)
+            self._remove(*CONCLUSIONS, *RENDERINGS)
+        self._journal.append(self.shareable(record), *arrays)
 
     def write(self, name: str, content: str | bytes) -> Path:
         """A file of the run, which is either whole or as it was."""
@@ -190,7 +197,9 @@ class RunFolder:
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_name(f".{path.name}.{os.getpid()}")
         try:
-            draft.write_bytes(content.encode() if isinstance(content, str) else content)
+            draft.write_bytes(
+                content.encode(errors="backslashreplace") if isinstance(content, str) else content
+            )
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
@@ -205,7 +214,23 @@ class RunFolder:
 
     def write_result(self, result: Mapping[str, Any]) -> None:
         """Its numbers become the run's final metrics in MLflow, and its `verdict` a tag."""
-        self.write_json(RESULT, conceal(result))
+        self._remove(*RENDERINGS)
+        self.write_json(RESULT, self.shareable(result))
+
+    def shareable(self, entries: Any, is_message: bool = False) -> Any:
+        """With secrets and free text taken out of the `MESSAGES` in it, at any depth."""
+        if isinstance(entries, str):
+            return shareable_text(entries, self.config) if is_message else entries
+        if isinstance(entries, Mapping):
+            return {key: self.shareable(item, key in MESSAGES) for key, item in entries.items()}
+        if isinstance(entries, list | tuple) and entries and isinstance(entries[0], str | Mapping):
+            return [self.shareable(item, is_message) for item in entries]
+        return entries
+
+    def _remove(self, *patterns: str) -> None:
+        for pattern in patterns:
+            for path in self.path.glob(pattern):
+                path.unlink()
 
     def update(self, **changes: Any) -> None:
         """Change entries of run.json."""
@@ -229,7 +254,11 @@ class RunFolder:
                     self.update(**{"error": None, **self._before[0]})
                     self.write_config(self._before[1])
                 elif isinstance(error, Exception):
-                    self.update(status=FAILED, ended=_now(), error=conceal(str(error) or repr(error)))
+                    self.update(
+                        status=FAILED,
+                        ended=_now(),
+                        error=shareable_text(str(error) or repr(error), self.config),
+                    )
                 else:
                     self.update(status=INTERRUPTED, ended=_now())
         finally:

@@ -1,0 +1,178 @@
+"""Which files a user's code really reads, as Python's audit events tell it.
+
+What a C library or another program opens is not seen. Only simulating again can reveal a change there.
+"""
+
+import hashlib
+import os
+import sys
+import sysconfig
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cache, lru_cache
+from importlib.resources import files
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+Files = dict[str, str]  # a SHA-256 for each absolute path, or WRITTEN
+WRITTEN = "written"  # by the code itself, so the file is a result and no source
+
+_CLOCK_TICK = 0.02  # seconds by which a file's time stamp may lag the clock
+_WRITING = os.O_WRONLY | os.O_RDWR
+_NOT_THE_USERS = {"site-packages", "dist-packages", "__pycache__"}
+_SYSTEM_STATE = ("/proc/", "/sys/", "/dev/")
+_EVENTS = {"open", "exec", "import", "ctypes.dlopen", "os.rename", "os.system", "subprocess.Popen"}
+
+_watches: list["_Watch"] = []
+_at_import: dict[str, Files] = {}  # what each module's file opened as it ran, which happens once a process
+_written: set[str] = set()
+_inside_hook = threading.local()
+
+
+@contextmanager
+def watching(loading: bool = False) -> Iterator[Files]:
+    """Gives the files that the block opened, once it has ended. Installed packages are left out.
+
+    A block that is `loading` code may rely on modules that an earlier block imported, so it gets their files.
+    """
+    _install_hook()
+    watch = _Watch()
+    _watches.append(watch)
+    try:
+        yield watch.files
+    finally:
+        _watches.remove(watch)
+        watch.finish(loading)
+
+
+def join(versions: str, more: str) -> str:
+    """A file that was read in several versions has all their digests, and so matches none of them."""
+    if WRITTEN in (versions, more):
+        return WRITTEN
+    return "+".join(dict.fromkeys([*versions.split("+"), *more.split("+")]))
+
+
+def add(known: Files, more: Mapping[str, str]) -> None:
+    for path, versions in more.items():
+        known[path] = join(known.get(path, versions), versions)
+
+
+def digest(path: str | Path) -> str:
+    status = os.stat(path)
+    return _digest(os.path.abspath(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=4096)
+def _digest(path: str, *version: int) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class _Watch:
+    def __init__(self) -> None:
+        self.files: Files = {}
+        self.first_program: float | None = None  # when the block first started another program
+
+    def finish(self, loading: bool) -> None:
+        if loading:
+            for module in [*self.files, *_importable_modules()]:
+                add(self.files, _at_import.get(module, {}))
+        for path in list(self.files):
+            try:
+                modified = os.stat(path).st_mtime
+            except OSError:  # a temporary file
+                del self.files[path]
+                _written.discard(path)
+                continue
+            if self.first_program and self.first_program - _CLOCK_TICK < modified <= time.time():
+                self.files[path] = WRITTEN  # by that program
+
+
+def _importable_modules() -> list[str]:
+    """The files of the user's modules that `import` would not run again."""
+    if not _at_import:
+        return []
+    modules = [module for name, module in list(sys.modules.items()) if not name.startswith("_falsum_")]
+    paths = (vars(module).get("__file__") for module in modules if type(module) is type(sys))
+    return [path for path in paths if path in _at_import]
+
+
+@cache
+def _install_hook() -> None:
+    """Python cannot remove an audit hook, so it does nothing while no block is watched."""
+    _installed_folders()
+    sys.addaudithook(_hook)
+
+
+def _hook(event: str, arguments: tuple[Any, ...]) -> None:
+    if _watches and event in _EVENTS and not getattr(_inside_hook, "active", False):
+        _inside_hook.active = True  # taking a digest opens the file too
+        try:
+            with suppress(OSError, ValueError):  # the user's own call will report it
+                _observe(event, arguments)
+        finally:
+            _inside_hook.active = False
+
+
+def _observe(event: str, arguments: tuple[Any, ...]) -> None:
+    match event, arguments:
+        case "open", (path, _, flags):
+            _note(path, written=bool(flags & _WRITING))
+        case "os.rename", (_, path, *_):
+            _note(path, written=True)
+        case ("import", (_, path, *_)) | ("ctypes.dlopen", (path,)):  # compiled code
+            _note(path)
+        case "exec", (code,):  # a module, whose source is not opened if its bytecode is cached
+            if path := _users_path(getattr(code, "co_filename", None)):
+                _at_import[path] = {path: digest(path)}
+                _note(path)
+        case "os.system", _:
+            _note_program()
+        case "subprocess.Popen", (_, words, folder, _):
+            _note_program()
+            for word in words if isinstance(words, list) else ():
+                _note(os.path.join(os.fsdecode(folder or ""), os.fsdecode(word)))
+
+
+def _note_program() -> None:
+    for watch in _watches:
+        watch.first_program = watch.first_program or time.time()
+
+
+def _note(name: object, written: bool = False) -> None:
+    if not (path := _users_path(name)):
+        return
+    if written:
+        _written.add(path)
+    elif not os.path.isfile(path):
+        return
+    seen = {path: WRITTEN if path in _written else digest(path)}
+    for known in [*(watch.files for watch in _watches), *_modules_being_imported()]:
+        add(known, seen)
+
+
+def _modules_being_imported() -> Iterator[Files]:
+    frame: FrameType | None = sys._getframe()
+    while frame:
+        if frame.f_code.co_name == "<module>" and frame.f_code.co_filename in _at_import:
+            yield _at_import[frame.f_code.co_filename]
+        frame = frame.f_back
+
+
+def _users_path(name: object) -> str | None:
+    if not isinstance(name, str | bytes | os.PathLike):
+        return None
+    path = os.path.abspath(os.fsdecode(name))
+    if path.startswith(_installed_folders()) or _NOT_THE_USERS.intersection(path.split(os.sep)):
+        return None
+    return path
+
+
+@cache
+def _installed_folders() -> tuple[str, ...]:
+    folders = [sysconfig.get_path(kind) for kind in ("stdlib", "platstdlib", "scripts")]
+    folders += [str(Path(__file__).parents[1]), str(files("falsum.models"))]
+    return (*_SYSTEM_STATE, *(os.path.join(folder, "") for folder in folders))
