@@ -5,7 +5,10 @@ import sys
 
 STEP, TARGET = 0.1, 25.0
 
-with open(sys.argv[1], newline="") as inputs, open(sys.argv[2], "w", newline="") as outputs:
+with (
+    open(sys.argv[1], newline="", encoding="utf-8") as inputs,
+    open(sys.argv[2], "w", newline="", encoding="utf-8") as outputs,
+):
     writer = csv.writer(outputs)
     writer.writerow(["time", "speed"])
     speed, integral = TARGET, 0.0

@@ -7,6 +7,7 @@ from systems.support import search
 
 import falsum
 from falsum.errors import SimulationError
+from falsum.systems.adapters.command import split_words
 
 
 @pytest.fixture(autouse=True)
@@ -70,23 +71,21 @@ def replaying(tmp_path, text, name="output.csv", **options):
 
 
 @pytest.mark.parametrize("name", ["output.csv", "output.json"])
-def test_a_solvers_own_time_stamps_are_resampled(tmp_path, name):
+def test_a_solvers_own_time_stamps_are_kept(tmp_path, name):
     rows = [(0, 0.0, 1), (0.5, 0.5, 1), (0.5, 0.25, 2), (0.9, 0.65, 4), (1, 0.75, 4)]
     table = "time,x,gear\n" + "".join("{},{},{}\n".format(*row) for row in rows)
     records = json.dumps([dict(zip(("Time", "x", "gear"), row, strict=True)) for row in rows])
-    trace = replaying(tmp_path, records if "json" in name else table, name)
-    assert trace["x"] == pytest.approx([0, 0.25, 0.25, 0.5, 0.75])
-    assert trace["gear"].tolist() == [1, 1, 2, 2, 4]
+    trace = replaying(tmp_path, records if "json" in name else table, name, held=["gear"])
+    assert trace.time == pytest.approx([0, 0.25, 0.5, 0.5, 0.75, 0.9, 1], abs=1e-3)
+    assert trace["x"] == pytest.approx([0, 0.25, 0.5, 0.25, 0.5, 0.65, 0.75], abs=1e-3)
+    assert trace["gear"].tolist() == [1, 1, 1, 2, 2, 4, 4]
 
 
 @pytest.mark.parametrize(
     ("text", "name", "message"),
     [
-        ("time,x\n0,1\n0.5,1\n", "o.csv", "cover times 0 to 0.5"),
-        ("time,x\n0,1\n0.1,nan\n1,1\n", "o.csv", "x"),
         ("", "o.csv", "o.csv"),
         ('{"time": [0, 1], "x": [1', "o.json", "not valid JSON"),
-        ('{"time": [0, 1], "x": [1, null]}', "o.json", "'x' is NaN at time 1"),
         ('{"time": [0, 1], "x": [1, 2, 3]}', "o.json", "'x' has shape"),
         ('{"time": [1, 0], "x": [1, 2]}', "o.json", "never fall"),
     ],
@@ -107,6 +106,35 @@ def test_time_is_read_in_the_models_unit(tmp_path, text):
         1.25,
         1.5,
     ]
+
+
+@pytest.mark.parametrize(("ending", "reason"), [("exit 3", "exit status 3"), ("sleep 600", "Timed out")])
+@pytest.mark.parametrize(
+    ("written", "verdict"),
+    [
+        ("time,y\\n0,3\\n0.25,1.5\\n", "violated"),
+        ("y\\n3\\n1.5\\n", "violated"),
+        ("time,y\\n0,3\\n0.25,3.5\\n0.5,1", "unknown"),  # cut short on its way to 12.5
+    ],
+)
+def test_a_program_is_judged_as_far_as_it_got(ending, reason, written, verdict):
+    model = command(["sh", "-c", f"printf '{written}' > output.csv; {ending}"], parameters={"p": (0, 1)})
+    timeout = 0.5 if "sleep" in ending else None
+    result, (seen,) = search(model, "always(y > 2)", budget=1, timeout=timeout)
+    assert (result.verdict, seen.failure) == (verdict, None)
+    assert reason in seen.stopped
+
+
+def test_backslashes_separate_folders_on_windows_and_escape_elsewhere():
+    line = r'C:\new\sim.exe "\\host\my share\" #1'
+    assert split_words(line, windows=True) == ["C:\\new\\sim.exe", "\\\\host\\my share\\", "#1"]
+    assert split_words(r"my\ sim #1", windows=False) == ["my sim", "#1"]
+
+
+def test_a_batch_file_is_given_no_value_that_it_would_run(tmp_path):
+    (tmp_path / "sim.bat").touch(mode=0o755)
+    with pytest.raises(falsum.FalsumError, match="would take the value 'R&D' of 'team' for commands"):
+        command("sim.bat {team}", parameters={"team": ["R&D"]}).simulate(team="R&D")
 
 
 def test_a_failing_program_is_quoted():

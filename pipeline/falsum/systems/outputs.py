@@ -58,11 +58,3 @@ def as_signal(name: str, signal: Any) -> np.ndarray:
 def check_stamps(time: np.ndarray, subject: str) -> None:
     if time.dtype.kind not in "fiu" or time.ndim != 1 or not (np.diff(time) >= 0).all():
         raise FalsumError(f"{subject} must be a list of numbers that never fall.")
-
-
-def on_grid(
-    time: Any, signals: Mapping[str, np.ndarray], grid: np.ndarray, held: Any
-) -> dict[str, np.ndarray]:
-    if time is None:
-        return {name: np.full(grid.shape, s.item()) if s.size == 1 else s for name, s in signals.items()}
-    return {"time": time} | {name: np.broadcast_to(s, time.shape) for name, s in signals.items()}

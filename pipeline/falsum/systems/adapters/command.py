@@ -1,5 +1,6 @@
 """Any executable that reads its inputs from a CSV or JSON file and writes its outputs to one."""
 
+import codecs
 import csv
 import json
 import os
@@ -17,13 +18,15 @@ import numpy as np
 
 from falsum.errors import FalsumError, SimulationError
 from falsum.processes import Finished, run_program, scratch_folder
+from falsum.systems.execution import time_limit, timed_out
 from falsum.systems.model import Model
-from falsum.systems.outputs import on_grid
 from falsum.systems.results import Results, read_results
 
 STDOUT = "-"
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _SHELL_SYNTAX = {"|", "||", "&&", ";", "<", ">", ">>", "2>", "2>&1"}
+_BATCH_FILES = (".bat", ".cmd")
+_BATCH_SYNTAX = re.compile(r'[&|<>^%!"\r\n]')
 _TOLD_BYTES = 2000  # of what a failing program printed last
 
 
@@ -46,7 +49,7 @@ def build(
     the program prints.
     """
     try:
-        words = shlex.split(command) if isinstance(command, str) else [str(word) for word in command]
+        words = split_words(command) if isinstance(command, str) else [str(word) for word in command]
     except (TypeError, ValueError) as error:
         raise FalsumError(
             f"'command' must be a list of words or one line, not {command!r}: {error}."
@@ -58,7 +61,7 @@ def build(
             f"'command' runs without a shell, so '{word}' means nothing. Put the line in a script."
         )
     for name in input_file, output_file:
-        if PurePath(name).is_absolute() or ".." in PurePath(name).parts:
+        if PurePath(name).anchor or ".." in PurePath(name).parts:
             raise FalsumError(
                 f"'{name}' must lie in the simulation's own folder, or simulations would share it."
             )
@@ -84,11 +87,19 @@ def build(
     if any("{seed}" in word for word in words) and "seed" not in options.get("parameters", ()):
         options.setdefault("stochastic", True)
     model = Model(program, horizon=horizon, step=step, name=Path(words[0]).name, **options)
-    program.held = model.held
     program.read = partial(
         read_results, wanted=list(model.outputs), time_unit=model.time_unit, decimal=decimal
     )
     return model
+
+
+def split_words(line: str, windows: bool = os.name == "nt") -> list[str]:
+    """As a shell would. On Windows a backslash separates folders, and escapes nothing."""
+    lexer = shlex.shlex(line, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if windows:
+        lexer.escape = ""
+    return list(lexer)
 
 
 def _executable(word: str) -> str:
@@ -96,8 +107,11 @@ def _executable(word: str) -> str:
     if found := shutil.which(word) or shutil.which(os.path.join(".", word)):
         return os.path.abspath(found)
     if os.path.isfile(word):
-        raise FalsumError(f"'{word}' is not executable. Run `chmod +x` on it, or name its interpreter first.")
-    where = f"at {os.path.abspath(word)}" if os.sep in word else "on the PATH or in the working directory"
+        remedy = "" if os.name == "nt" else ", or run `chmod +x` on it"
+        raise FalsumError(f"'{word}' is not executable. Name its interpreter first{remedy}.")
+    where = (
+        f"at {os.path.abspath(word)}" if os.path.dirname(word) else "on the PATH or in the working directory"
+    )
     raise FalsumError(f"The executable '{word}' was not found {where}.")
 
 
@@ -109,7 +123,7 @@ class Program:
     files: list[Path]
     env: dict[str, str]
     read: Callable[[Path], Results] = read_results
-    held: Sequence[str] | None = None
+    keeps_time_limit = True
 
     def __call__(self, t: np.ndarray, /, **values: Any) -> dict[str, np.ndarray]:
         with scratch_folder() as name:
@@ -123,28 +137,51 @@ class Program:
             _write_inputs(folder / self.input_file, t, values)
             finished = self._run(folder, output, values)
             told = f"\n{finished.output}".rstrip()
-            if finished.status:
-                raise SimulationError(self._why_stopped(finished) + told)
+            if finished.status or finished.timed_out:
+                partial_outputs = self._partial_outputs(output, t, values)
+                raise SimulationError(self._why_stopped(finished) + told, outputs=partial_outputs)
             if not output.is_file():
                 left = ", ".join(sorted(path.name for path in folder.iterdir()))
                 raise SimulationError(
                     f"The program wrote no {self.output_file}; its folder holds {left}.{told}"
                 )
-            time, signals = self.read(output)
+            time, signals = self._results(output, values)
+        if time is None:  # a row for each sample, or one row that holds throughout
+            return {name: np.full(t.shape, s.item()) if s.size == 1 else s for name, s in signals.items()}
+        return _stamped(time, signals)
+
+    def _results(self, output: Path, values: Mapping[str, Any]) -> Results:
+        time, signals = self.read(output)
         # An echo of an input, perhaps rounded, must not take the place of the input.
-        outputs = {name: signal for name, signal in signals.items() if name not in values}
-        return on_grid(time, outputs, t, self.held)
+        return time, {name: signal for name, signal in signals.items() if name not in values}
+
+    def _partial_outputs(
+        self, output: Path, t: np.ndarray, values: Mapping[str, Any]
+    ) -> dict[str, np.ndarray] | None:
+        """What a program that was stopped or that failed had written, if that can be read."""
+        try:
+            if output.suffix.lower() != ".json":
+                _drop_unfinished_line(output)
+            time, signals = self._results(output, values)
+            if time is None:
+                time = t[: max(signal.size for signal in signals.values())]
+            return _stamped(time, signals)
+        except (OSError, ValueError, SimulationError):
+            return None
 
     def _run(self, folder: Path, output: Path, values: Mapping[str, Any]) -> Finished:
         fills = {name: _cell(value) for name, value in values.items() if not isinstance(value, np.ndarray)}
         fills |= {"input": self.input_file, "output": self.output_file}
         words = [_PLACEHOLDER.sub(lambda m: str(fills.get(m[1], m[0])), word) for word in self.words]
+        if Path(words[0]).suffix.lower() in _BATCH_FILES:
+            _refuse_batch_syntax(self.words, fills)
         with output.open("wb") if self.output_file == STDOUT else nullcontext() as printed:
             try:
                 return run_program(
                     words,
                     folder=folder,
                     env=self.env | {"PWD": str(folder)},
+                    seconds=time_limit.get(),
                     stdout=printed,
                     last_bytes=_TOLD_BYTES,
                 )
@@ -152,7 +189,32 @@ class Program:
                 raise FalsumError(f"The executable {words[0]} cannot be started: {error.strerror}.") from None
 
     def _why_stopped(self, finished: Finished) -> str:
+        if finished.timed_out:
+            return timed_out(time_limit.get())
         return f"{Path(self.words[0]).name} {finished}."
+
+
+def _refuse_batch_syntax(words: Sequence[str], fills: Mapping[str, Any]) -> None:
+    """Windows runs a batch file through cmd.exe, for which no quoting keeps a value as text."""
+    for name in _PLACEHOLDER.findall(" ".join(words)):
+        if _BATCH_SYNTAX.search(str(fills.get(name, ""))):
+            raise FalsumError(
+                f"A batch file would take the value {fills[name]!r} of '{name}' for commands. "
+                "Read it from the input file."
+            )
+
+
+def _stamped(time: np.ndarray, signals: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {"time": time} | {name: np.broadcast_to(signal, time.shape) for name, signal in signals.items()}
+
+
+def _drop_unfinished_line(path: Path) -> None:
+    """A buffered write may stop within a number, where "12" would pass for what was to be "125"."""
+    data = path.read_bytes()
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = data.decode("utf-16", errors="ignore").encode()
+    if b"\0" not in data:  # or it is not text
+        path.write_bytes(data[: data.rfind(b"\n") + 1])
 
 
 def _cell(value: Any) -> Any:
