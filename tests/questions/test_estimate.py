@@ -14,8 +14,8 @@ from falsum.questions import sampler
 from falsum.questions.estimation import Estimation
 from falsum.questions.interval import confidence_limit
 from falsum.questions.point_selection import inclusions, systematic
-from falsum.questions.surrogate import Surrogate
 from falsum.surrogates.gaussian import Process
+from falsum.surrogates.part_processes import PartProcesses
 
 EDGE = Known(lambda x: 0.9 - x[..., 0], [(0, 1)] * 2, 0.1)
 SURE = {"confidence": 0.999}  # one 95 % interval in twenty may miss, and which one depends on rounding
@@ -86,7 +86,10 @@ def test_each_point_is_picked_as_often_as_its_weight_assumes(count, expected):
 
 def test_a_surrogate_that_is_sure_and_wrong_leaves_the_estimate_unbiased(monkeypatch):
     # It expects violations for high x1, and they are at high x0. The constraint doubles their share.
-    monkeypatch.setattr(Surrogate, "predict", lambda _, x: (60 * (x[:, 1] - 0.7), np.ones(len(x))))
+    def wrong(processes, formula, x):
+        return 60 * (x[:, 1] - 0.7), np.ones(len(x))
+
+    monkeypatch.setattr(PartProcesses, "odds_and_doubts", wrong)
     monkeypatch.setattr(sampler, "MOST_LEARNING", 20)
     answer = replace(EDGE, constraints=("x1 <= x0",)).estimate(2500, defensive=0.4, **SURE)
     assert covers(answer, 0.19)

@@ -6,7 +6,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import falsum
-from falsum.questions.free_threshold import Family
+from falsum.questions.free_threshold import FormulaFamily
 from falsum.search.strategies.random import Random
 
 RAMP = falsum.Model(lambda t, a: {"y": a * t}, parameters={"a": (1, 2)}, horizon=10, step=0.5)
@@ -117,7 +117,7 @@ FORMULAS = st.recursive(
 @given(FORMULAS, st.integers(0, 99))
 def test_in_an_accepted_formula_robustness_never_falls_as_it_loosens(text, seed):
     try:
-        family = Family(RAMP, text, "limit", (0, 4))
+        family = FormulaFamily(RAMP, text, "limit", (0, 4))
     except falsum.FalsumError:
         assume(False)
     trace = RAMP.trace({"y": np.random.default_rng(seed).uniform(0, 4, RAMP.time.size)})

@@ -21,7 +21,7 @@ from falsum.questions.question import (
     undecided,
     undecided_note,
 )
-from falsum.questions.sampler import Sampler
+from falsum.questions.sampler import ImportanceSampler
 from falsum.search.budget import Budget
 from falsum.search.loop import Observer, Search
 from falsum.search.result import Result
@@ -127,7 +127,7 @@ class Estimation(Question):
         self.confidence: float = confidence
         budget = limited(budget)
         options = {"distributions": distributions, "initial": initial, "defensive": defensive}
-        strategy = {"name": Sampler, "model": model, "simulations": budget.simulations, **options}
+        strategy = {"name": ImportanceSampler, "model": model, "simulations": budget.simulations, **options}
         self.search = Search(
             model, single(formula), strategy, parameterization, budget, seed, **checked(execution, Estimation)
         )

@@ -27,7 +27,7 @@ _RISING_IF_POSITIVE = {"sqrt", "ln", "log", "log10"}
 _RISING = {"+", "min", "max", "exp", "floor", "ceil", "prev"}
 
 
-class Family:
+class FormulaFamily:
     """The formula for each value of `name`. Values go by `rank`, which rises as the formula gets looser.
 
     A threshold takes every float within its bounds, and a time bound every multiple of the model's step.

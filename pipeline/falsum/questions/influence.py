@@ -56,7 +56,7 @@ def maps(learner: Learner, ranked: np.ndarray) -> list[dict[str, Any]]:
     lines = box.points_at(np.tile((np.arange(cells)[:, None] + 0.5) / cells, box.dimension))
     ticks, runs = box.values(lines), box.values(points_of(learner.observations))
     rows = {k: np.unique(ticks[:, k], return_index=True)[1] for k in varying[:MAPPED_AXES]}
-    pool = learner.focus.pool(MAP_POOL) if len(varying) > 2 else None
+    pool = learner.density.pool(MAP_POOL) if len(varying) > 2 else None
     found = []
     for pair in combinations(rows, min(2, len(rows))) if rows else ():
         sides = {k: lines[rows[k]] for k in pair}

@@ -11,7 +11,7 @@ from falsum.inputs.feasibility import Feasibility
 from falsum.logic.formula import Formula
 from falsum.logic.structure import horizon
 from falsum.logic.trace import Trace
-from falsum.questions.free_threshold import Family
+from falsum.questions.free_threshold import FormulaFamily
 from falsum.questions.question import Answer, Question, checked, endless
 from falsum.search.budget import Budget
 from falsum.search.history import History
@@ -24,7 +24,7 @@ from falsum.systems.model import Model
 PATIENCE = 6  # simulations without progress, after which the target first comes nearer
 
 
-class Miner(Strategy):
+class LimitStrategy(Strategy):
     """Lets a falsifying strategy attack a target somewhat beyond the loosest value that is broken so far.
 
     A target just beyond it would be met by tiny steps. Whenever the target moves, a new strategy is told
@@ -35,7 +35,7 @@ class Miner(Strategy):
         self,
         problem: Problem,
         rng: np.random.Generator,
-        family: Family,
+        family: FormulaFamily,
         strategy: StrategySpec,
         reused: Sequence[Simulation],
     ) -> None:
@@ -185,36 +185,36 @@ class Mining(Question):
         reuse: Iterable[Result | Simulation] = (),
         **execution: Any,
     ) -> None:
-        self.family = family = Family(model, formula, free, bounds)
+        self.family = family = FormulaFamily(model, formula, free, bounds)
         self.reused = _stored_runs(model, reuse)
         # The loop records the robustness of one member, which must look as far ahead as any.
         ends = map(family.at, (family.tightest, family.loosest))
         recorded = max(ends, key=horizon) if family.timed else family.at(family.rank(0.0))
-        spec = {"name": Miner, "family": family, "strategy": strategy, "reused": self.reused}
+        spec = {"name": LimitStrategy, "family": family, "strategy": strategy, "reused": self.reused}
         self.search = Search(
             model, recorded, spec, parameterization, endless(budget), seed, **checked(execution, Mining)
         )
 
     def answer(self, result: Result) -> Limit:
-        miner: Any = self.search.strategy
-        family, broken, reused = self.family, miner.broken, len(self.reused)
+        strategy: Any = self.search.strategy
+        family, broken, reused = self.family, strategy.broken, len(self.reused)
         judge = Judge(family.model, family.at(family.tightest if broken is None else broken))
         history = History(family.model, Problem(self.search.space, judge.formula))
-        for observation, trace in miner.runs[reused:]:
+        for observation, trace in strategy.runs[reused:]:
             history.add(observation if trace is None else judge.observe(observation.proposal, trace), trace)
         result = history.result(result.reason, result.seconds)
         notes = (f"{len(result.failures)} simulations failed; they may hide worse.",) * bool(result.failures)
         if broken is None:
             limit = family.value(family.tightest) if result.closest else None
             return Limit(result, notes, family.name, limit, None, None, ())
-        index = miner.records[-1][0]
-        observation, trace = miner.runs[index]
+        index = strategy.records[-1][0]
+        observation, trace = strategy.runs[index]
         forcing = Simulation(
             family.model, judge.observe(observation.proposal, trace), max(index - reused, -1), trace
         )
         result = replace(result, counterexamples=(forcing,), closest=forcing)
         limit = family.value(broken + 1) if broken < family.loosest else None
-        progress = tuple((max(k + 1 - reused, 0), family.value(rank)) for k, rank in miner.records)
+        progress = tuple((max(k + 1 - reused, 0), family.value(rank)) for k, rank in strategy.records)
         return Limit(result, notes, family.name, limit, family.value(broken), forcing, progress)
 
 

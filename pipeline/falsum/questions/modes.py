@@ -10,12 +10,14 @@ from scipy.spatial.distance import cdist
 
 from falsum.logic.formula import Formula, Not
 from falsum.logic.monitor import evaluate
+from falsum.logic.structure import split
 from falsum.logic.trace import Trace
 from falsum.logic.verdict import Verdict
 from falsum.questions.learner import Learner, points_of
 from falsum.questions.onsets import part_onsets
-from falsum.questions.surrogate import polarities, thinned
+from falsum.questions.point_selection import thinned
 from falsum.search.result import Simulation
+from falsum.surrogates.part_processes import polarities
 
 TIME_GAP = 0.15  # of the searched span: onsets that a longer pause divides belong to different modes
 NEIGHBOURS = 6  # of each point, to which a path is tried
@@ -23,7 +25,7 @@ MOST_NODES = 600  # of the graph of paths, whose cost is quadratic
 SURELY_SAFE = -3.0  # a path that passes lower log-odds of violating joins nothing
 
 
-class Mapper(Learner):
+class RegionLearner(Learner):
     """A learner that also notes when each violation begins."""
 
     @property
@@ -54,30 +56,31 @@ class Group:
     begins: np.ndarray  # for each member, when it first breaks these parts
     settled: np.ndarray  # and when that is certain
 
-    def failing(self, mapper: Mapper) -> tuple[Formula, ...]:
+    def failing(self, learner: RegionLearner) -> tuple[Formula, ...]:
         """The parts, each in the sense in which it would have helped."""
-        parts, signs = mapper.problem.parts, polarities(mapper.problem)
-        return tuple(sorted((parts[k] if signs[k] > 0 else Not(parts[k]) for k in self.parts), key=str))
+        signs = polarities(split(learner.problem.formula), learner.problem.parts)
+        blamed = (learner.problem.parts[k] for k in self.parts)
+        return tuple(sorted((part if signs[part] > 0 else Not(part) for part in blamed), key=str))
 
-    def admits(self, mapper: Mapper, run: Simulation) -> bool:
+    def admits(self, learner: RegionLearner, run: Simulation) -> bool:
         """Whether another violation fails in this way alone, and at about this time."""
-        onsets = part_onsets(mapper.problem, run.trace)
+        onsets = part_onsets(learner.problem, run.trace)
         if _blamed(onsets) != self.parts:
             return False
-        return bool(np.abs(self.begins - _earliest(onsets, self.parts)[0]).min() <= mapper.pause / 2)
+        return bool(np.abs(self.begins - _earliest(onsets, self.parts)[0]).min() <= learner.pause / 2)
 
 
-def group(mapper: Mapper, violations: Sequence[Simulation], predicted: np.ndarray) -> list[Group]:
+def group(learner: RegionLearner, violations: Sequence[Simulation], predicted: np.ndarray) -> list[Group]:
     """`predicted` are points that the surrogate takes to violate, by which a bent region hangs together.
 
     A run that fails in a known way and in another at once is no new way. It joins the nearest pure run.
     """
-    onsets = [mapper.onsets(run) for run in violations]
+    onsets = [learner.onsets(run) for run in violations]
     blamed = [_blamed(one) for one in onsets]
     ways = set(blamed)
     mixed = np.array([any(way < parts for way in ways) for parts in blamed])
     points = points_of(run.observation for run in violations)
-    regions = _regions(mapper, np.vstack([points, predicted]))
+    regions = _regions(learner, np.vstack([points, predicted]))
 
     alike: dict[tuple[frozenset[int], int], list[int]] = {}
     begins = np.array([_earliest(one, parts)[0] for one, parts in zip(onsets, blamed, strict=True)])
@@ -86,9 +89,9 @@ def group(mapper: Mapper, violations: Sequence[Simulation], predicted: np.ndarra
             alike.setdefault((blamed[k], regions[k]), []).append(k)
     labels = np.empty(len(violations), int)  # the first pure run of each one's mode
     for members in alike.values():
-        for mode in np.split(members, np.flatnonzero(np.diff(begins[members]) > mapper.pause) + 1):
+        for mode in np.split(members, np.flatnonzero(np.diff(begins[members]) > learner.pause) + 1):
             labels[mode] = mode[0]
-    features = mapper.box.features(points) / mapper.surrogate.lengths
+    features = learner.box.features(points) / learner.surrogate.lengths
     for k in np.flatnonzero(mixed):
         pure = np.flatnonzero(~mixed & [parts < blamed[k] for parts in blamed])
         labels[k] = labels[pure[cdist(features[[k]], features[pure]).argmin()]]
@@ -110,20 +113,20 @@ def _earliest(onsets: np.ndarray, parts: frozenset[int]) -> list[float]:
     return min((onsets[k].tolist() for k in parts), default=[0.0, 0.0])
 
 
-def _regions(mapper: Mapper, points: np.ndarray) -> np.ndarray:
+def _regions(learner: RegionLearner, points: np.ndarray) -> np.ndarray:
     """A label for each point. Two share it if straight paths between neighbours join them unsafely."""
-    box = mapper.box
-    scaled = box.features(points) / mapper.surrogate.lengths
+    box = learner.box
+    scaled = box.features(points) / learner.surrogate.lengths
     nodes = thinned(scaled, MOST_NODES)
     distances, positions = cdist(scaled[nodes], scaled[nodes]) + 1e-9, box.positions(points[nodes])
     near = minimum_spanning_tree(distances).toarray() > 0
     np.put_along_axis(near, np.argsort(distances, axis=1)[:, : NEIGHBOURS + 1], True, axis=1)
     starts, ends = np.nonzero(np.triu(near | near.T, 1))
     # Where the surrogate is too coarse to see a violation, only what is safer still divides.
-    floors = np.minimum(SURELY_SAFE, 2 * mapper.odds(points[nodes]) - 1)
+    floors = np.minimum(SURELY_SAFE, 2 * learner.odds(points[nodes]) - 1)
     for share in 0.5, 0.25, 0.75:
         between = box.points_at(positions[starts] + share * (positions[ends] - positions[starts]))
-        open_path = mapper.odds(between) > np.minimum(floors[starts], floors[ends])
+        open_path = learner.odds(between) > np.minimum(floors[starts], floors[ends])
         starts, ends = starts[open_path], ends[open_path]
     graph = coo_array((np.ones(len(starts)), (starts, ends)), shape=distances.shape)
     return connected_components(graph, directed=False)[1][cdist(scaled, scaled[nodes]).argmin(axis=1)]

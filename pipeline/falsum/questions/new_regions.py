@@ -5,15 +5,18 @@ from scipy.spatial.distance import cdist
 from scipy.special import ndtr, ndtri
 
 from falsum.questions.box import Box
-from falsum.questions.surrogate import TUNING_RUNS, TUNING_STEPS, compressed, process_over
 from falsum.surrogates.gaussian import Process
 
-MOST_RUNS, CANDIDATES = 300, 120
+MOST_RUNS = 300  # the latest, from which a process tells ridges from slopes
+TUNING_RUNS, TUNING_STEPS = 200, 15  # more of either costs seconds and changes little
+CANDIDATES = 120  # random steps in a generation
+START_RANK = 1 / 3  # a descent starts only from the least robust runs
+RANK_SHARE = 0.3  # of a run's score: ranks show faint slopes, and margins the depth of a valley
 LEAST_RIDGE = 0.1  # the chance of one between a start and the nearest better run
 NEIGHBOURS = 4  # runs for each axis that guide a step
 
 
-class Scout:
+class ValleyDescent:
     """Descends every valley of the robustness, not only the deepest.
 
     A run far from any better one is the bottom of a valley (Preuss's nearest-better clustering). A step from
@@ -22,7 +25,7 @@ class Scout:
 
     def __init__(self, box: Box, rng: np.random.Generator) -> None:
         self.box, self.rng = box, rng
-        self._process, self._tuned_at = process_over(box.dimension), 0
+        self._process, self._tuned_at = Process(box.dimension, expected_length(box.dimension)), 0
 
     def propose(
         self, points: np.ndarray, robustness: np.ndarray, violated: np.ndarray, plain: np.ndarray, count: int
@@ -30,13 +33,12 @@ class Scout:
         """At most `count` feasible points; none if the robustness is flat."""
         # Among all runs, those in the known valleys would push the rim of a new one far down the ranks.
         ranks = (np.searchsorted(np.sort(robustness[plain]), robustness, "right") + 1) / (plain.sum() + 2)
-        starts = np.flatnonzero(~violated & (ranks <= 1 / 3))
+        starts = np.flatnonzero(~violated & (ranks <= START_RANK))
         margins = compressed(robustness, robustness[plain], 1.0 - 2 * violated)
         if not (len(starts) and np.ptp(margins)):
             return points[:0]
         features = self.box.features(points)
-        # Ranks show faint slopes, and margins the depth of a valley.
-        scores = 0.3 * _normal_scores(robustness) + 0.7 * margins / margins.std()
+        scores = RANK_SHARE * _normal_scores(robustness) + (1 - RANK_SHARE) * margins / margins.std()
         self._fit(features[-MOST_RUNS:], scores[-MOST_RUNS:])
         relevance = np.maximum(self._process.lengths.min() / self._process.lengths, 0.05) ** 0.25
         distances = cdist(features[starts] * relevance, features * relevance)
@@ -100,3 +102,17 @@ def _normal_scores(values: np.ndarray) -> np.ndarray:
     return ndtri(
         (np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")) / 2 / len(values)
     )
+
+
+def compressed(values: np.ndarray, typical: np.ndarray, ties: np.ndarray) -> np.ndarray:
+    """Without heavy tails or infinities. A margin of zero goes to the side that the verdict shows."""
+    sizes = np.abs(typical[np.isfinite(typical) & (typical != 0)])
+    unit = float(np.median(sizes)) if len(sizes) else 1.0
+    reach = np.abs(values[np.isfinite(values)]).max(initial=unit)
+    values = np.where((values == 0) | np.isnan(values), ties * unit / 2, np.clip(values, -reach, reach))
+    return np.arcsinh(values / unit)
+
+
+def expected_length(dimension: int) -> float:
+    """Points lie farther apart the more axes there are, and so must the length scale be longer."""
+    return np.sqrt(dimension) / 2

@@ -1,6 +1,7 @@
 """Ways to pick some points from a pool."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -39,3 +40,23 @@ def covering(features: np.ndarray, known: np.ndarray, count: int) -> list[int]:
         ).sum(axis=1)
         gaps[served], totals[best] = costs[best, served], np.inf
     return picked
+
+
+def thinned(features: np.ndarray, most: int, first: Sequence[int] = (0,)) -> np.ndarray:
+    """The indices of at most `most` points, each in turn the farthest from those before."""
+    if not len(features):
+        return np.arange(0)
+    chosen, distances = list(first), cdist(features, features[list(first)]).min(axis=1)
+    while len(chosen) < min(most, len(features)):
+        distances[chosen[-len(first) :]] = -1
+        chosen.append(int(distances.argmax()))
+        distances = np.minimum(distances, cdist(features, features[chosen[-1:]])[:, 0])
+    return np.array(chosen[:most])
+
+
+def training_set(features: np.ndarray, robustness: np.ndarray, most: int) -> np.ndarray:
+    """At most `most` runs: half spread over the least robust ones, and the rest over them all."""
+    if len(features) <= most:
+        return np.arange(len(features))
+    least = np.argsort(robustness, kind="stable")[: max(most // 2, len(features) // 3)]
+    return thinned(features, most, least[thinned(features[least], most // 2)].tolist())

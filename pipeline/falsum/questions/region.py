@@ -18,7 +18,8 @@ from falsum.plurals import counted
 from falsum.questions.box import Axis
 from falsum.questions.influence import Influence, influences, maps
 from falsum.questions.learner import points_of
-from falsum.questions.modes import Group, Mapper, group
+from falsum.questions.modes import Group, RegionLearner, group
+from falsum.questions.point_selection import thinned
 from falsum.questions.question import (
     Answer,
     Question,
@@ -30,7 +31,6 @@ from falsum.questions.question import (
     undecided_note,
 )
 from falsum.questions.shrinking.shrink import Shrunk, shrink
-from falsum.questions.surrogate import thinned
 from falsum.search.budget import Budget
 from falsum.search.loop import Observer, Search
 from falsum.search.result import Result, Simulation
@@ -79,7 +79,7 @@ class Region(Answer):
     modes: tuple[Mode, ...]  # the largest first
     influence: tuple[Influence, ...]  # of each input and parameter, the largest first
     _axes: tuple[Influence, ...]
-    _mapper: Mapper
+    _learner: RegionLearner
     _trained: bool
 
     @property
@@ -93,7 +93,7 @@ class Region(Answer):
 
     @cached_property
     def calibration(self) -> dict[str, Any]:
-        return calibration(self._mapper.observations)
+        return calibration(self._learner.observations)
 
     def probability(self, /, **values: ArrayLike) -> Any:
         """The surrogate's probability of a violation, for one set of values or for arrays of many.
@@ -102,7 +102,7 @@ class Region(Answer):
         """
         if not self._trained:
             raise FalsumError("Too few simulations succeeded to predict anything.")
-        box, model = self._mapper.box, self.result.model
+        box, model = self._learner.box, self.result.model
         model.check_names(values)
         columns = []
         for name, rules in model.variables.items():
@@ -112,7 +112,7 @@ class Region(Answer):
             numbers = np.atleast_1d(numbers) if name in model.inputs else numbers[..., None]
             columns += [numbers[..., k % numbers.shape[-1]] for k in range(count)]
         table = np.stack(np.broadcast_arrays(*columns), axis=-1)
-        return self._mapper.chances(box.points_with(table.reshape(-1, box.dimension))).reshape(
+        return self._learner.chances(box.points_with(table.reshape(-1, box.dimension))).reshape(
             table.shape[:-1]
         )[()]
 
@@ -137,17 +137,17 @@ class Region(Answer):
     @cached_property
     def _maps(self) -> list[dict[str, Any]]:
         ranked = np.argsort([-influence.share for influence in self._axes], kind="stable")
-        return maps(self._mapper, ranked) if self._axes else []
+        return maps(self._learner, ranked) if self._axes else []
 
     def details(self) -> dict[str, Any]:
-        mapper = self._mapper
+        learner = self._learner
         return {
-            "failure_modes": [mode.to_json() | {"runs": mapper.positions(mode.runs)} for mode in self.modes],
+            "failure_modes": [mode.to_json() | {"runs": learner.positions(mode.runs)} for mode in self.modes],
             "influence": [asdict(influence) for influence in self.influence],
             "spans": [asdict(influence) for influence in self._axes if influence.span],
             "maps": self._maps,
-            "violated": [observation.violated for observation in mapper.observations],
-            "failed": [k for k, observation in enumerate(mapper.observations) if undecided(observation)],
+            "violated": [observation.violated for observation in learner.observations],
+            "failed": [k for k, observation in enumerate(learner.observations) if undecided(observation)],
             "calibration": self.calibration,
         }
 
@@ -172,29 +172,29 @@ class Survey(Question):
         self.wanted, budget = counterexamples, limited(budget)
         self._execution = {key: value for key, value in execution.items() if key != "workers"}
         options = {"simulations": budget.simulations, "distributions": distributions, "initial": initial}
-        strategy = {"name": Mapper, "model": model, **options}
+        strategy = {"name": RegionLearner, "model": model, **options}
         self.search = Search(
             model, single(formula), strategy, parameterization, budget, seed, **checked(execution, Survey)
         )
 
     def answer(self, result: Result) -> Region:
-        mapper: Any = self.search.strategy
-        trained, runs = mapper.refit() is not None, result.counterexamples
-        notes = undecided_note(mapper.observations, "Nothing is known to hold there.")
+        learner: Any = self.search.strategy
+        trained, runs = learner.refit() is not None, result.counterexamples
+        notes = undecided_note(learner.observations, "Nothing is known to hold there.")
         if not (trained and runs):
             untrained = ("Too few simulations succeeded to group them.",) * bool(runs)
-            return Region(result, notes + untrained, runs[: self.wanted], (), (), (), mapper, trained)
-        box, pool = mapper.box, mapper.focus.pool(POOL)
+            return Region(result, notes + untrained, runs[: self.wanted], (), (), (), learner, trained)
+        box, pool = learner.box, learner.density.pool(POOL)
         weights = pool.masses * expit(pool.odds) + 1e-300
-        likely = pool.points[mapper.rng.choice(len(weights), LIKELY, p=weights / weights.sum())]
-        groups = group(mapper, runs, pool.points[pool.odds > 0][:LIKELY])
+        likely = pool.points[learner.rng.choice(len(weights), LIKELY, p=weights / weights.sum())]
+        groups = group(learner, runs, pool.points[pool.odds > 0][:LIKELY])
         features = box.features(points_of(run.observation for run in runs))
         labels = np.empty(len(runs), int)
         for label, one in enumerate(groups):
             labels[one.members] = label
 
         def label_of(points: np.ndarray) -> np.ndarray:
-            lengths = mapper.surrogate.lengths
+            lengths = learner.surrogate.lengths
             return labels[cdist(box.features(points) / lengths, features / lengths).argmin(axis=1)]
 
         shares = np.bincount(label_of(pool.points), weights, len(groups)) / weights.sum()
@@ -203,18 +203,18 @@ class Survey(Question):
         for label in order:
 
             def stays(run: Simulation, label: int = label) -> bool:
-                return groups[label].admits(mapper, run) and label in label_of(
+                return groups[label].admits(learner, run) and label in label_of(
                     box.point_of(run.stimulus)[None]
                 )
 
             shrinker = partial(shrink, result, runs[groups[label].members[0]], keep=stays, **self._execution)
-            modes.append(_mode(mapper, groups[label], runs, float(shares[label]), shrinker))
+            modes.append(_mode(learner, groups[label], runs, float(shares[label]), shrinker))
         different = _different(features, [groups[label].members[0] for label in order], self.wanted)
         if len(different) < self.wanted:
             notes += (f"Only {len(different)} counterexamples differ by {DIFFERENT:.0%} of some range.",)
-        axes, whole = influences(mapper, likely)
+        axes, whole = influences(learner, likely)
         chosen = tuple(runs[k] for k in different)
-        return Region(result, notes, chosen, tuple(modes), _ranked(whole), tuple(axes), mapper, True)
+        return Region(result, notes, chosen, tuple(modes), _ranked(whole), tuple(axes), learner, True)
 
 
 def failure_region(
@@ -237,19 +237,23 @@ def failure_region(
 
 
 def _mode(
-    mapper: Mapper, one: Group, runs: Sequence[Simulation], share: float, shrinker: Callable[..., Shrunk]
+    learner: RegionLearner,
+    one: Group,
+    runs: Sequence[Simulation],
+    share: float,
+    shrinker: Callable[..., Shrunk],
 ) -> Mode:
     members = tuple(runs[k] for k in one.members)
     points = points_of(run.observation for run in members)
-    ends = np.quantile(mapper.box.values(points), [0.1, 0.9], axis=0, method="nearest")
-    widths = np.ptp(np.quantile(mapper.box.features(points), [0.1, 0.9], axis=0, method="nearest"), axis=0)
+    ends = np.quantile(learner.box.values(points), [0.1, 0.9], axis=0, method="nearest")
+    widths = np.ptp(np.quantile(learner.box.features(points), [0.1, 0.9], axis=0, method="nearest"), axis=0)
     widths += 1 / len(points)  # a few runs span little of any range
-    axes = mapper.box.axes
+    axes = learner.box.axes
     causal = [k for k in np.argsort(widths, kind="stable") if axes[k].varies and _may_cause(axes[k], one)]
     narrow = [k for k in causal if widths[k] < NARROW][:MOST_RANGES] or causal[:LEAST_RANGES]
     ranges = {axes[k]: (float(ends[0, k]), float(ends[1, k])) for k in sorted(narrow)}
     onset = float(one.begins.min()), float(one.begins.max())
-    return Mode(one.failing(mapper), onset, ranges, share, members, shrinker)
+    return Mode(one.failing(learner), onset, ranges, share, members, shrinker)
 
 
 def _may_cause(axis: Axis, one: Group) -> bool:

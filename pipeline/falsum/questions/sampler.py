@@ -12,20 +12,22 @@ from falsum.questions.point_selection import inclusions, systematic
 from falsum.search.strategy import Problem, Proposal
 from falsum.systems.model import Model
 
-LEARNING_SHARE, MOST_LEARNING, LEAST_BUDGET = 0.4, 600, 40
-BATCHES, LARGEST_BATCH = 3, 2000
+LEARNING_SHARE, MOST_LEARNING = 0.4, 600  # of the budget, and in runs: the surrogate keeps no more
+LEAST_BUDGET = 40  # below this, a surrogate would be too poor to steer by
+BATCHES, LARGEST_BATCH = 3, 2000  # the surrogate learns between the first batches
 BLIND_SHARE = 0.8  # of plain samples, while there is no violation to steer towards
-POOL, FEASIBLE_DRAWS = 8000, 2500
+POOL = 8000  # the least number of predictions from which a batch is picked
+FEASIBLE_DRAWS = 2500  # they give the share of inputs that obey the constraints to within 2 %
 # A process that passes through every run overshoots at kinks and jumps, and is then sure of a wrong verdict.
 # One violation sampled there outweighs hundreds, so for sampling it is smoothed by this much more noise.
 BLUR = 100
 
 
-class Sampler(Learner):
+class ImportanceSampler(Learner):
     """First learns, with runs that have no weight. Then samples in batches, each fixed before it starts.
 
     Given all before it, a batch's `weight` scores, summed over its violations and divided by its size, are
-    an unbiased estimate. Let f be the input distribution, h the focus's interest, Z any number fixed in
+    an unbiased estimate. Let f be the input distribution, h the density's interest, Z any number fixed in
     advance and a the share of plain samples. Plain samples come from f and weigh 1 / (a + (1 - a) h / Z).
     Steered ones are picked from a pool, in proportion to h as far as no point is picked twice. They weigh the
     same times h / Z and their mass in the pool, over their chance per pick. The expectations of the two add
@@ -69,16 +71,20 @@ class Sampler(Learner):
 
     def _steered_batch(self, size: int) -> list[Proposal]:
         count = math.ceil(size * self._plain_share())
-        share, pilot, pool = count / size, self.focus.pool(POOL // 4), self.focus.pool(max(POOL, 10 * size))
-        scale = pilot.masses @ self.focus.interest(pilot) * self._inflation
+        share, pilot, pool = (
+            count / size,
+            self.density.pool(POOL // 4),
+            self.density.pool(max(POOL, 10 * size)),
+        )
+        scale = pilot.masses @ self.density.interest(pilot) * self._inflation
         if not (scale > 0 and len(pool.points) and count < size):
             return self._plain_batch(size)
-        interest = self.focus.interest(pool)
+        interest = self.density.interest(pool)
         attraction = pool.masses * interest * self._inflation
         chances = inclusions(attraction, size - count)
         picked = systematic(chances, np.argsort(pool.odds, kind="stable"), self.rng)
         plain = self.box.draw(self.rng, count)[0]
-        interest = np.r_[self.focus.interest(self.focus.assess(plain)), interest[picked]]
+        interest = np.r_[self.density.interest(self.density.assess(plain)), interest[picked]]
         weights = 1 / (share + (1 - share) * interest / scale)
         weights[count:] *= attraction[picked] / chances[picked] * len(picked) / scale
         # A batch's picks share their pool, whose error the spread of their weights does not show.

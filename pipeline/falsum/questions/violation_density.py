@@ -1,5 +1,6 @@
 """Where the surrogate expects violations, as a distribution that can be drawn from however rare they are."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,9 +8,8 @@ from scipy.special import expit, logsumexp
 
 from falsum.questions.box import Box
 from falsum.questions.point_selection import inclusions
-from falsum.questions.surrogate import Surrogate
 
-CLUSTERS = 6
+CLUSTERS = 6  # normals in each part of the mixture, so that separate regions get their own
 # Of the mixture: the input distribution, all that is of interest, its core, and near known violations
 PLAIN_SHARE, WIDE_SHARE, CORE_SHARE, KNOWN_SHARE = 0.2, 0.3, 0.35, 0.15
 ELITE = 40  # however rare a violation seems, this many points of a pool count as likely ones
@@ -36,11 +36,13 @@ class Pool:
         return self.ratios / self.draws
 
 
-class Focus:
+class ViolationDensity:
     """A mixture of normals that follows the surrogate by the cross-entropy method, one step an `update`."""
 
-    def __init__(self, box: Box, surrogate: Surrogate, rng: np.random.Generator) -> None:
-        self.box, self.surrogate, self.rng = box, surrogate, rng
+    def __init__(
+        self, box: Box, predict: Callable[[np.ndarray], np.ndarray], rng: np.random.Generator
+    ) -> None:
+        self.box, self._predict, self.rng = box, predict, rng
         self._shares = np.ones(1)
         self._means, self._deviations = np.zeros((1, box.dimension)), np.ones((1, box.dimension))
         self._odds, self._rank_interest = np.zeros(1), np.ones(1)
@@ -59,7 +61,7 @@ class Focus:
         )
         # The first component is the input distribution itself.
         ratios = np.exp(densities[0] - logsumexp(densities, axis=0, b=self._shares[:, None]))
-        return Pool(points, ratios, *self.surrogate.predict(self.box.features(points)), draws)
+        return Pool(points, ratios, *self._predict(points), draws)
 
     def interest(self, pool: Pool) -> np.ndarray:
         """How densely to sample at each point, relative to the input distribution: from 1 down to nearly 0.
@@ -70,8 +72,12 @@ class Focus:
         ranked = np.exp(np.interp(pool.odds, self._odds, np.log(self._rank_interest)))
         return np.maximum(self._trust * expit(pool.odds) ** POWER, ranked)
 
-    def update(self, pool: Pool, violations: np.ndarray) -> None:
-        """Known `violations` keep a component on each region, even one that the pool has missed."""
+    def update(self, pool: Pool, violations: np.ndarray, lengths: np.ndarray) -> None:
+        """Known `violations` keep a component on each region, even one that the pool has missed.
+
+        `lengths` are the surrogate's length scales.
+        """
+        self._lengths = lengths
         if len(pool.points) < 2:
             return
         order = np.argsort(pool.odds, kind="stable")
@@ -110,7 +116,7 @@ class Focus:
             members, parts = points[labels == label], weights[labels == label] / roots[label] ** 2
             mean = parts @ members
             # The fewer points it rests on, the more of the surrogate's length scale is added to its width.
-            reach = np.minimum(self.surrogate.lengths / self.box.stretch(mean), 1)
+            reach = np.minimum(self._lengths / self.box.stretch(mean), 1)
             variance = 1.5 * parts @ (members - mean) ** 2 + padding * (parts @ parts) * reach**2
             components.append(
                 (share * roots[label] / roots.sum(), mean, np.sqrt(np.clip(variance, 1e-8, 1.1)))

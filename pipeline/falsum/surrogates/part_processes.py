@@ -5,20 +5,14 @@ Cyber-Physical Systems", iFM 2017.
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cache, reduce
-from typing import TYPE_CHECKING
+from functools import reduce
 
 import numpy as np
 
-from falsum.inputs.population import Population
-from falsum.inputs.space import Space
 from falsum.logic.formula import And, Formula, Not, Or
-from falsum.logic.structure import horizon, is_bounded
 
-if TYPE_CHECKING:
-    from falsum.surrogates.gaussian import Process
-
-BEST, RECENT = 40, 24  # the runs that are kept for training
+CHUNK = 512  # points a prediction, so that its matrices stay in the processor's cache
+Arrays = Sequence[np.ndarray] | np.ndarray
 Chances = tuple[np.ndarray, np.ndarray]  # log P(true), log P(false)
 
 
@@ -49,117 +43,64 @@ def logged_scores(
     return {"violation_probability": float(np.exp(combine(formula, chances)[1][0])), **each}
 
 
+def polarities(formula: Formula, parts: Sequence[Formula], sign: int = 1) -> dict[Formula, int]:
+    """For each part, 1 if its truth helps the formula, and -1 if it stands under a negation."""
+    if formula in parts:
+        return {formula: sign}
+    below = -sign if isinstance(formula, Not) else sign
+    return {part: s for child in formula.children for part, s in polarities(child, parts, below).items()}
+
+
 class PartProcesses:
-    """Predicts the robustness of each of `parts` from a stimulus.
+    """A Gaussian process for each of `parts`. Features and values come as one array for each part."""
 
-    A process sees signals as means over cells of time, not as control points, so what it has learned
-    stays valid when points are added or moved; and only up to its part's horizon.
-    """
-
-    def __init__(self, space: Space, parts: Sequence[Formula], rng: np.random.Generator) -> None:
-        self.space, self.parts, self.rng = space, parts, rng
-        self._spans = [
-            min(space.span, 1 + int(horizon(part, space.step) / space.step))
-            if is_bounded(part)
-            else space.span
-            for part in parts
-        ]
-        self._runs: list[tuple[float, Population, Sequence[float]]] = []
-        self._processes: list[Process] = []
-        self._fitted = False
-
-    def __len__(self) -> int:
-        return len(self._runs)
-
-    def add(self, member: Population, values: Sequence[float], rank: float) -> None:
-        """`values` is empty for a failed simulation. Runs of low `rank` are kept longest."""
-        self._runs.append((rank if len(values) else np.inf, member, values or [np.nan] * len(self.parts)))
-        if len(self._runs) > BEST + RECENT:
-            del self._runs[max(range(BEST + 1), key=lambda k: self._runs[k][0])]
-        self._fitted = False
-
-    def best(self, count: int) -> Population:
-        return Population.join([run[1] for run in sorted(self._runs, key=lambda run: run[0])[:count]])
-
-    def fit(self, tuning: int = 12) -> None:
-        if self._fitted:
-            return
+    def __init__(self, parts: Sequence[Formula], groups: int, length: float = 1.0) -> None:
         from falsum.surrogates.gaussian import Process  # scikit-learn takes over a second to import
 
-        population = Population.join([run[1] for run in self._runs])
-        inputs, parameters = len(self.space.inputs), len(self.space.parameters)
-        self._processes = self._processes or [Process(2 * inputs + parameters) for _ in self.parts]
-        self._cells = int(np.clip(np.median(population.counts.max(1, initial=0)), 12, 24))
-        groups = np.repeat(
-            np.arange(2 * inputs + parameters), [self._cells] * inputs + [3] * inputs + [1] * parameters
-        )
-        columns = np.array([run[2] for run in self._runs]).T
-        self._scales = [_Scale(values) for values in columns]
-        for process, span, scale in zip(self._processes, self._spans, self._scales, strict=True):
-            features, values = self._features(population, span), scale.values
-            process.tune(features, groups, values, self.rng, tuning)
-            process.fit(features, groups, values)
-        self._fitted = True
+        self.parts, self._processes = parts, [Process(groups, length) for _ in parts]
 
-    def _features(self, population: Population, span: int) -> np.ndarray:
-        cells = self._cells
-        edges = np.rint(np.linspace(0, max(span, cells), cells + 1)).astype(np.int64)
-        means = self.space.rasterize(population, edges)
-        signals = (means - 0.5) @ _blur(cells) + 0.5
-        # Whenever things happen: where outputs are chaotic, only such summaries predict anything.
-        summaries = np.stack([means.mean(2), means.std(2), np.abs(np.diff(means)).mean(2)], axis=2)
-        size = (population.size, -1)
-        return np.hstack([signals.reshape(size), summaries.reshape(size), population.parameters])
+    def tune(
+        self,
+        features: Arrays,
+        groups: np.ndarray,
+        values: Arrays,
+        steps: int,
+        rng: np.random.Generator | None = None,
+    ) -> None:
+        """By random steps if there is an `rng`, and otherwise by gradients."""
+        for process, rows, column in zip(self._processes, features, values, strict=True):
+            if rng is None:
+                process.optimise(rows, groups, column, steps)
+            else:
+                process.tune(rows, groups, column, rng, steps)
 
-    def predict(self, population: Population) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Each part's mean and deviation, on a compressed scale that keeps zero and the order."""
-        features = {span: self._features(population, span) for span in set(self._spans)}
-        return [
-            process.predict(features[span])
-            for process, span in zip(self._processes, self._spans, strict=True)
-        ]
+    def fit(self, features: Arrays, groups: np.ndarray, values: Arrays, blur: float = 1.0) -> None:
+        for process, rows, column in zip(self._processes, features, values, strict=True):
+            process.fit(rows, groups, column, blur)
 
-    def chances(self, population: Population, levels: np.ndarray | float = 0.0) -> dict[Formula, Chances]:
-        """For each part, that its robustness lies above its level, and below."""
+    @property
+    def lengths(self) -> np.ndarray:
+        """For each feature, the distance over which some part changes."""
+        return np.min([process.lengths for process in self._processes], axis=0)
+
+    def predict(self, features: Arrays) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each part's mean and deviation."""
+        return [process.predict(rows) for process, rows in zip(self._processes, features, strict=True)]
+
+    def chances(self, scores: Arrays) -> dict[Formula, Chances]:
+        """From each part's margin, in standard deviations."""
         from scipy.special import log_ndtr
 
-        levels = np.broadcast_to(levels, len(self.parts))
-        bars = [scale(level) for scale, level in zip(self._scales, levels, strict=True)]
-        scores = (
-            (mean - bar) / deviation
-            for (mean, deviation), bar in zip(self.predict(population), bars, strict=True)
-        )
         return {part: (log_ndtr(z), log_ndtr(-z)) for part, z in zip(self.parts, scores, strict=True)}
 
-
-class _Scale:
-    """Keeps zero and the order, and gives `values` no heavy tails, no infinities and no crowd at the top."""
-
-    def __init__(self, values: np.ndarray) -> None:
-        sizes = np.abs(values[np.isfinite(values) & (values != 0)])
-        self._unit = 2 * float(np.median(sizes)) if len(sizes) else 1.0
-        reach = sizes.max(initial=self._unit)
-        values = np.arcsinh(np.clip(values, -reach, reach) / self._unit)
-        known = ~np.isnan(values)  # a failed simulation counts as a typical one
-        values = np.where(known, values, np.median(values[known]) if known.any() else 1.0)
-        # Where most runs barely stir the system, their small differences are the only slope. The logarithm
-        # of the distance from this pole puts the median midway between the extremes.
-        top = max(values.max(), 0)
-        widest, middle = top - values.min(), top - np.median(values)
-        crowded = middle < 0.45 * widest
-        self._pole = top + max(middle**2 / (widest - 2 * middle), 1e-3 * widest) if crowded else 0
-        self.values = self._spread_out(values)
-
-    def __call__(self, level: np.ndarray) -> np.ndarray:
-        return self._spread_out(np.arcsinh(level / self._unit))
-
-    def _spread_out(self, values: np.ndarray) -> np.ndarray:
-        return -np.log1p(-np.minimum(values / self._pole, 1 - 1e-9)) if self._pole else values
-
-
-@cache
-def _blur(cells: int) -> np.ndarray:
-    """Mixes neighbouring cells, so that a lasting difference between signals outweighs a brief one."""
-    index = np.arange(cells)
-    spectrum, basis = np.linalg.eigh(np.exp(-np.abs(index[:, None] - index) * 6 / cells))
-    return (basis * np.sqrt(spectrum / spectrum.max() / cells * 4)) @ basis.T
+    def odds_and_doubts(self, formula: Formula, features: np.ndarray) -> np.ndarray:
+        """For features that all parts share, two rows: the log-odds that a run violates `formula`, and the
+        largest doubt about a part's margin where its sign is open."""
+        rows = [np.empty((2, 0))]
+        for start in range(0, len(features), CHUNK):
+            predicted = np.array(self.predict([features[start : start + CHUNK]] * len(self.parts)))
+            means, deviations = predicted[:, 0], predicted[:, 1]
+            scores = means / np.hypot(deviations, [[process.noise] for process in self._processes])
+            holds, violated = combine(formula, self.chances(scores))
+            rows.append(np.array([violated - holds, (deviations / (1 + scores * scores)).max(axis=0)]))
+        return np.concatenate(rows, axis=1)

@@ -12,7 +12,7 @@ from falsum.inputs.variation import evolve
 from falsum.logic.formula import Formula
 from falsum.search.strategy import Observation, Problem, Proposal, Strategy
 from falsum.surrogates.blas_threads import one_thread
-from falsum.surrogates.part_processes import PartProcesses
+from falsum.surrogates.stimulus_processes import StimulusProcesses
 
 
 class Acquiring(Strategy):
@@ -29,7 +29,7 @@ class Acquiring(Strategy):
     ) -> None:
         super().__init__(problem, rng)
         self.initial, self.temperature = max(2, initial), temperature
-        self.processes = PartProcesses(self.space, modelled, rng)
+        self.processes = StimulusProcesses(self.space, modelled, rng)
         self.refinement = Refinement(self.space, patience)
         self._seen: set[int] = set()
 

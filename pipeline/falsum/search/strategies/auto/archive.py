@@ -11,7 +11,8 @@ from falsum.logic.structure import split
 from falsum.search.strategies.auto.objective import Guide
 from falsum.search.strategies.auto.sketch import Sketch, Sketcher
 from falsum.search.strategy import Observation, Problem
-from falsum.surrogates.part_processes import PartProcesses, combine, logged_scores
+from falsum.surrogates.part_processes import combine, logged_scores
+from falsum.surrogates.stimulus_processes import StimulusProcesses
 
 KEPT, RECENT = 64, 8
 NOTABLE = 0.05  # a gain of this share of the best score counts as progress
@@ -43,7 +44,10 @@ class Archive:
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
         self.space, self.guide = problem.space, Guide(problem)
         self.sketcher = Sketcher(self.space, self.guide)
-        self.processes, self._formula = PartProcesses(self.space, problem.parts, rng), split(problem.formula)
+        self.processes, self._formula = (
+            StimulusProcesses(self.space, problem.parts, rng),
+            split(problem.formula),
+        )
         self.runs: list[Run] = []
         self.failures: deque[Population] = deque(maxlen=32)
         self.count = 0  # of all the runs that were added
