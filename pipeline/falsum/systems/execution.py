@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
@@ -16,6 +16,7 @@ from falsum.errors import FalsumError, SimulationError
 from falsum.logic.trace import Trace
 from falsum.systems.model import Model
 from falsum.systems.references import describe, printable
+from falsum.systems.watching import watching
 
 # Seconds allowed to a simulation. A simulator that stops itself by then sets `keeps_time_limit = True`.
 time_limit = ContextVar("time_limit", default=math.inf)
@@ -31,9 +32,18 @@ class Outcome:
     misdeclared: bool = False  # the model does not do what it declares, so other inputs may fare no better
     fresh: bool = False  # it was the first simulation of a new process
     out_of_memory: bool = False
+    opened: Mapping[str, str] = field(default_factory=dict)  # the files that the simulator read or wrote
 
 
 def attempt(model: Model, values: Mapping[str, Any]) -> Outcome:
+    if model.builtin:
+        return _attempt(model, values)
+    with watching() as opened:
+        outcome = _attempt(model, values)
+    return replace(outcome, opened=opened)
+
+
+def _attempt(model: Model, values: Mapping[str, Any]) -> Outcome:
     start = perf_counter()
     try:
         trace = model.simulate(**values)

@@ -15,6 +15,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from falsum.errors import FalsumError, found_above, unknown_name
+from falsum.systems.watching import watching
 
 _OWN_CODE = str(Path(__file__).parent)
 _loaded: dict[str, bytes] = {}  # the source from which each file's module was made
@@ -31,7 +32,7 @@ def resolve(reference: Any) -> Any:
     place, _, name = reference.rpartition(":")
     if not place or not name or reference.endswith(".py"):
         raise FalsumError(f"'{reference}' must name something in a file or module, as in 'tank.py:model'.")
-    with blaming(f"Loading {place}"):
+    with blaming(f"Loading {place}"), watching(loading=True):
         found = _load_file(Path(place).expanduser()) if place.endswith(".py") else _import(place)
     for attribute in name.split("."):
         if not hasattr(found, attribute):
