@@ -37,8 +37,11 @@ tracking:
 vars: {}  # your own values, for interpolation as ${vars.name}
 
 hydra:
+  run:
+    dir: .
   output_subdir: null
   job:
+    name: falsum
     chdir: false
   sweep:
     subdir: .

@@ -4,8 +4,8 @@ import sys
 from numba import njit
 from numba.core.caching import CacheImpl
 
+from falsum.cli.terminal import COMPILING, Terminal
 from falsum.compiling import compiled
-from falsum.workflows.progress import COMPILING, compilation_notice
 
 
 def double(x):
@@ -22,7 +22,8 @@ def test_code_is_compiled_even_with_nowhere_to_cache_it(monkeypatch):
 def test_the_command_line_explains_a_compilation_once(capsys):
     fast = njit(double)
     for expected in (COMPILING + "\n", ""):
-        with compilation_notice():
+        with Terminal() as terminal:
+            terminal.begin("a search")
             fast(1), fast(1.0)
         assert capsys.readouterr().err == expected
 

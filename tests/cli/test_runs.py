@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 from cli.harness import LEAN, RAMP, calls, mirrored, only_run, spawned, untimed, write
 
+from falsum.cli.terminal import Terminal
 from falsum.inputs.stimulus import Stimulus
 from falsum.runs.folder import find_runs
 from falsum.search.strategy import Observation, Proposal
 from falsum.systems.catalog import load_model
-from falsum.workflows.progress import Progress
 
 INLINE = (*LEAN, "isolate=false")
 
@@ -143,9 +143,10 @@ def test_the_progress_bar_shows_simulations_and_the_best_robustness(capsys, monk
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     proposal = Proposal(Stimulus())
-    with Progress("[at1]", 10) as progress:
+    with Terminal() as terminal:
+        terminal.begin("[at1]", 10)
         for outcome in {"robustness": 2.5}, {"failure": "crashed"}, {"robustness": 4.0}:
-            progress(Observation(proposal, **outcome))
+            terminal.simulated(Observation(proposal, **outcome))
     shown = capsys.readouterr().err
     assert "3/10 simulations, best robustness 2.5, 1 failed" in shown and "[at1]" in shown
 

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from falsum.errors import FalsumError
 from falsum.workflows.config.choices import complete
 from falsum.workflows.config.compose import compose
-from falsum.workflows.config.groups import options, read_option
+from falsum.workflows.config.groups import options
+from falsum.workflows.config.hydra_bridge import read_option
 from falsum.workflows.config.overrides import translate
 from falsum.workflows.config.reader import read_yaml
 from falsum.workflows.config.requirements import load_requirement

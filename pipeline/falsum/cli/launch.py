@@ -4,16 +4,18 @@ import argparse
 from typing import Any
 
 import yaml
-from hydra._internal.hydra import Hydra
-from hydra.core.utils import env_override
 from hydra.types import RunMode
-from omegaconf import OmegaConf
+from omegaconf import DictConfig, OmegaConf
 
+from falsum.cli.hydra_app import objective, run_hydra
+from falsum.cli.sweep import sweep
+from falsum.cli.terminal import Terminal
 from falsum.errors import FalsumError, unknown_name
 from falsum.runs.credentials import conceal
-from falsum.workflows.config.compose import PRIMARY, hydra_session, load, settle
-from falsum.workflows.config.overrides import translate
-from falsum.workflows.session import open_session
+from falsum.workflows.config.compose import to_config
+from falsum.workflows.config.hydra_bridge import composed
+from falsum.workflows.config.overrides import is_sweep, translate
+from falsum.workflows.jobs import run_config
 
 FLAGS = ("--multirun", "--cfg", "--package", "--resolve", "--info", "--help", "--version")
 
@@ -26,22 +28,22 @@ class _Parser(argparse.ArgumentParser):
 def launch(words: list[str]) -> int:
     flags = _parse(words)
     overrides = [translate(word, flags.multirun) for word in flags.overrides]
-    with hydra_session() as hydra:
-        if flags.info:
-            hydra.show_info(flags.info, PRIMARY, overrides)
-            return 0
+    with composed([word for word in overrides if not is_sweep(word)]) as shared:
         if flags.cfg:
-            _show(hydra, overrides, flags)
+            _show(shared, flags)
             return 0
-        composed = load(hydra, overrides, RunMode.MULTIRUN) if flags.multirun else load(hydra, overrides)
-        if flags.multirun or composed.hydra.mode == RunMode.MULTIRUN:
-            from falsum.cli.sweep import sweep
+        if not flags.info and (flags.multirun or shared.hydra.mode == RunMode.MULTIRUN):
+            return sweep(overrides, shared)
+    statuses = []
 
-            return sweep(hydra, overrides, composed)
-        config = settle(composed)
-        environment = dict(composed.hydra.job.env_set)
-    with env_override(environment), open_session(config, overrides=flags.overrides) as session:
-        return session.run(config)
+    def task(settings: DictConfig) -> float:
+        with Terminal() as terminal:
+            job = run_config(to_config(settings), terminal, flags.overrides)
+        statuses.append(job.status)
+        return objective(job)
+
+    run_hydra(task, [*overrides, f"--info={flags.info}"] if flags.info else overrides)
+    return max(statuses, default=0)
 
 
 def _parse(words: list[str]) -> argparse.Namespace:
@@ -60,11 +62,10 @@ def _parse(words: list[str]) -> argparse.Namespace:
     return flags
 
 
-def _show(hydra: Hydra, overrides: list[str], flags: argparse.Namespace) -> None:
-    composed = load(hydra, overrides)
-    shown: Any = {} if flags.cfg == "hydra" else settle(composed).to_dict()
+def _show(settings: DictConfig, flags: argparse.Namespace) -> None:
+    shown: Any = {} if flags.cfg == "hydra" else to_config(settings).to_dict()
     if flags.cfg != "job":
-        shown["hydra"] = yaml.safe_load(OmegaConf.to_yaml(composed.hydra))
+        shown["hydra"] = yaml.safe_load(OmegaConf.to_yaml(settings.hydra))
     for key in flags.package.split(".") if flags.package else ():
         if not isinstance(shown, dict) or key not in shown:
             raise unknown_name("setting", key, shown if isinstance(shown, dict) else ())

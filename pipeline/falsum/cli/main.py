@@ -1,7 +1,6 @@
 """The `falsum` command: a verb, or else Hydra overrides that compose a run."""
 
 import argparse
-import ast
 import atexit
 import gc
 import io
@@ -10,7 +9,10 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
+from types import ModuleType
 
+from falsum.cli import verbs
 from falsum.errors import unknown_name
 from falsum.workflows.status import BAD_INPUT, BROKEN_PIPE, INTERRUPTED
 
@@ -22,9 +24,9 @@ usage: falsum [KEY=VALUE ...] [-m] [--cfg job]     search for a counterexample
 
   falsum                                           the default experiment
   falsum requirement=at1 strategy=dea seed=3       a built-in requirement, on its own model
-  falsum formula='always[0,20](speed < 120)'       your own formula
-  falsum model=plant.py:model formula='...'        your own model (`falsum init` writes one)
-  falsum -m strategy=auto,random seed='range(10)'  a sweep
+  falsum formula="always[0,20](speed < 120)"       your own formula
+  falsum model=plant.py:model formula="..."        your own model (`falsum init` writes one)
+  falsum -m strategy=auto,random seed="range(10)"  a sweep
   falsum +experiment=arch_comp                     a whole study
   falsum question=estimate                         how likely is a violation? Also region and limit
   falsum requirement=at1 --cfg job                 show every setting, and run nothing
@@ -42,7 +44,7 @@ Each run is kept in runs/<id>/ and logged to MLflow. Exit status: 0 when the job
 """
 
 _STARTS = {  # by the ending of a first word that is no verb
-    ".py": "A search needs no verb: falsum model=FILE.py:NAME formula='...'",
+    ".py": 'A search needs no verb: falsum model=FILE.py:NAME formula="..."',
     ".yaml": "To run conf/experiment/NAME.yaml: falsum +experiment=NAME",
     ".csv": "To check a log: falsum monitor FORMULA FILE.csv",
 }
@@ -71,12 +73,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(words: list[str]) -> int:
-    verbs = {path.stem: path for path in sorted(Path(__file__).with_name("verbs").glob("[!_]*.py"))}
+    names = [module.name for module in iter_modules(verbs.__path__)]
     first = words[0] if words else "-"
-    if first in verbs:
+    if first in names:
         return _run_verb(first, words[1:])
     if first == "help" or {"-h", "--help"} & {*words}:
-        lines = [f"  {verb:<9} {_summary(path)}" for verb, path in verbs.items()]
+        lines = [f"  {verb:<9} {str(_verb(verb).__doc__).splitlines()[0]}" for verb in names]
         print(HELP.format(verbs="\n".join(lines)), end="")
         return 0
     if first == "--version":
@@ -85,7 +87,7 @@ def _dispatch(words: list[str]) -> int:
         print("falsum", version("falsum"))
         return 0
     if "=" not in first and not first.startswith(("-", "~")):
-        error = unknown_name("verb", first, verbs)
+        error = unknown_name("verb", first, names)
         error.add_note(_how_to_start(first))
         raise error
     from falsum.cli.launch import launch
@@ -101,13 +103,13 @@ def _how_to_start(word: str) -> str:
     return _STARTS.get(Path(word.split(":")[0]).suffix.lower(), _STARTS[".py"])
 
 
-def _summary(path: Path) -> str:
-    """Read without importing, so that help never waits for a verb's libraries."""
-    return (ast.get_docstring(ast.parse(path.read_bytes())) or "").partition("\n")[0]
+def _verb(name: str) -> ModuleType:
+    """Its module imports nothing heavy until it runs, so that help is quick."""
+    return import_module(f"{verbs.__name__}.{name}")
 
 
 def _run_verb(verb: str, words: list[str]) -> int:
-    module = import_module(f"falsum.cli.verbs.{verb}")
+    module = _verb(verb)
     parser = argparse.ArgumentParser(
         f"falsum {verb}", description=module.__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -1,136 +1,97 @@
 """`falsum -m`: Hydra's sweeper and launchers run the jobs, and this process alone talks to MLflow.
 
-Jobs on other machines then need no credentials, and never share a SQLite file over the network.
+Jobs may run on other machines, so they send their news as files in the sweep's folder. They then need no
+credentials, and never share a SQLite file over the network.
 """
 
-import shutil
+import json
+import math
 import sys
 import time
-from copy import deepcopy
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from threading import Event, Thread
-from typing import Any
+from threading import Event
+from typing import Any, NamedTuple
 from uuid import uuid4
 
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.hydra import Hydra
-from hydra.core.config_search_path import ConfigSearchPath
 from hydra.core.hydra_config import HydraConfig
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.errors import HydraException
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig
 
+from falsum.cli.hydra_app import objective, run_hydra
+from falsum.cli.terminal import Terminal
 from falsum.errors import FalsumError
 from falsum.runs.credentials import conceal
 from falsum.runs.folder import RunFolder
-from falsum.runs.mlflow.mirror import Mirror
-from falsum.workflows.config.compose import PRIMARY, resolve, settle
+from falsum.workflows.config.compose import resolve, to_config
+from falsum.workflows.config.hydra_bridge import plain
 from falsum.workflows.config.overrides import is_sweep, quoted, translate
-from falsum.workflows.config.settings import Config
+from falsum.workflows.config.settings import Tracking, build
 from falsum.workflows.crash import explained
+from falsum.workflows.jobs import run_job
 from falsum.workflows.session import Session, open_session
-from falsum.workflows.status import BAD_INPUT
+from falsum.workflows.status import BAD_INPUT, worst
 
 SWEEPS = ".sweeps"
-PERIOD = 0.3  # seconds between looks at what the jobs have posted
+PERIOD = 0.3  # seconds between looks for news
 
 
-@dataclass(frozen=True)
-class Outcome:
-    status: int
+class JobEnded(NamedTuple):
     job: str  # the overrides that set it apart
+    status: int
+    summary: str
     error: str | None = None
 
 
-class Relay(Mirror):
-    """In a job, stands in for the mirror: it posts each run in the sweep's folder."""
-
-    def __init__(self, board: Path) -> None:
-        super().__init__()
-        self.board = board
-
-    def start(self) -> None:
-        pass
-
-    def follow(self, folder: str | Path) -> None:
-        _post(self.board, ".run", str(Path(folder).resolve()))
-
-
-class Loader(ConfigLoaderImpl):
-    """Composing takes a sixth of a second, so jobs that choose the same files share one composition."""
-
-    def __init__(self, search_path: ConfigSearchPath) -> None:
-        super().__init__(search_path)
-        self._composed: dict[tuple[str, ...], DictConfig] = {}
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_composed": {}}  # a launcher sends the loader along with every job
-
-    def load_sweep_config(self, master_config: DictConfig, sweep_overrides: list[str]) -> DictConfig:
-        values = [word for word in sweep_overrides if word.startswith("++")]
-        choices = tuple(word for word in sweep_overrides if word not in values)
-        if choices not in self._composed:
-            self._composed[choices] = super().load_sweep_config(master_config, list(choices))
-        composed = deepcopy(self._composed[choices])
-        self._apply_overrides_to_config(OverridesParser.create().parse_overrides(values), composed)
-        composed.hydra.overrides.task = list(sweep_overrides)
-        return composed
-
-
-def sweep(hydra: Hydra, overrides: list[str], composed: DictConfig) -> int:
-    tree: Any = OmegaConf.to_container(OmegaConf.masked_copy(composed, ["tracking", "vars"]))
-    config = Config.of({"study": {}, "tracking": resolve(tree)["tracking"]})
-    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid4().hex[:6]}"
-    board = Path(config.tracking.dir, SWEEPS, name).resolve()
-    fixed = [f"hydra.sweep.dir={quoted(str(board))}"]
-    if config.tracking.uri:  # Hydra writes the overrides to disk
-        overrides = [word for word in overrides if not word.startswith("++tracking.uri=")]
-        fixed.append(f"++tracking.uri={quoted(conceal(config.tracking.uri))}")
-    if stated := composed.hydra.sweeper.get("params"):  # an experiment's, read as if they had been typed
-        words = [translate(f"{key}={value}", sweep=True) for key, value in stated.items()]
-        overrides = [*{word.partition("=")[0]: word for word in [*words, *overrides]}.values()]
-        fixed.append("hydra.sweeper.params=null")
+def sweep(overrides: list[str], shared: DictConfig) -> int:
+    """`shared` is composed of the overrides that all jobs have."""
+    settings = {key: plain(shared)[key] for key in ("tracking", "vars")}
+    tracking = build(Tracking, resolve(settings)["tracking"], "tracking.")
+    folder = Path(tracking.dir, SWEEPS, f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid4().hex[:6]}").resolve()
+    fixed = [f"hydra.sweep.dir={quoted(str(folder))}", "hydra.sweeper.params=null", "--multirun"]
+    if tracking.uri:  # Hydra writes the overrides to disk, so this one must lose its credentials
+        overrides = [*overrides, f"++tracking.uri={quoted(conceal(tracking.uri))}"]
+    params = shared.hydra.sweeper.get("params") or {}  # an experiment's, read as if they had been typed
+    stated = [translate(f"{key}={value}", sweep=True) for key, value in params.items()]
+    overrides = [*{word.partition("=")[0]: word for word in [*stated, *overrides]}.values()]
     swept = [word.removeprefix("++").partition("=")[0] for word in overrides if is_sweep(word)]
-    HydraConfig.instance().cfg = None  # it holds the overrides as typed, and launchers would pickle it
-    hydra.config_loader = Loader(hydra.config_loader.get_search_path())
-    with open_session(config) as session:
-        stop = Event()
-        watcher = Thread(target=_watch, args=(board, session, stop), daemon=True)
-        watcher.start()
+    with open_session(tracking, Terminal()) as session, ThreadPoolExecutor(1) as thread:
+        over = Event()
+        ended = thread.submit(_receive_news, folder, session, over)
         try:
-            batches = hydra.multirun(PRIMARY, partial(_job, board, swept), overrides + fixed)
-            for spent in board.rglob("*.pkl"):  # submitit's jobs, with any secret that was typed
+            run_hydra(partial(_run_job, folder, swept), overrides + fixed)
+            for spent in folder.rglob("*.pkl"):  # submitit's jobs, with any secret that was typed
                 spent.unlink()
-        except (HydraException, FalsumError):
+        except FalsumError:
             raise
         except Exception as error:  # a launcher's own failure, such as a job killed for its memory
             raise FalsumError(
                 f"The sweep stopped; its finished runs are kept. {conceal(str(error))}"
             ) from None
         finally:
-            stop.set()
-            watcher.join()
-            _tidy(board)
-    return _conclude([job.return_value for batch in batches for job in batch], name)
+            over.set()
+            _print_failures(ended.result())
+            _tidy(folder)
+    return _conclude(ended.result(), folder)
 
 
-def _job(board: Path, swept: list[str], composed: DictConfig) -> Outcome:
-    """Never raises: Hydra would show the first error only."""
+def _run_job(folder: Path, swept: list[str], settings: DictConfig) -> float:
+    """Never raises, since Hydra would show the first error only."""
     overrides = [word.removeprefix("++") for word in HydraConfig.get().overrides.task]
-    job = " ".join(word for word in overrides if word.partition("=")[0] in swept)
-    session = Session(Relay(board), quiet=True, tags={"sweep": board.name}, overrides=overrides)
+    name = " ".join(word for word in overrides if word.partition("=")[0] in swept)
+    session = Session(tags={"sweep": folder.name}, overrides=overrides)
+    session.follow = lambda run: _send_news(folder, ".started", str(run.resolve()))
     try:
-        outcome = Outcome(session.run(settle(composed)), job)
-        told = "; ".join(map(_brief, session.runs))
+        job = run_job(to_config(settings), session)
     except (Exception, SystemExit) as error:
-        outcome, told = Outcome(BAD_INPUT, job, explained(error)), "failed"
-    _post(board, ".line", f"{job}: {told}" if job else told)
-    return outcome
+        _send_news(folder, ".ended", JobEnded(name, BAD_INPUT, "failed", explained(error)))
+        return math.nan
+    _send_news(folder, ".ended", JobEnded(name, job.status, _summary(session.runs[0])))
+    return objective(job)
 
 
-def _brief(run: RunFolder) -> str:
+def _summary(run: RunFolder) -> str:
     result = run.result or {}
     facts = [result.get("verdict", run.status)]
     if "simulations" in result:
@@ -140,44 +101,47 @@ def _brief(run: RunFolder) -> str:
     return f"{', '.join(facts)} ({run.path})"
 
 
-def _post(board: Path, suffix: str, text: str) -> None:
-    draft = board / f"{time.time_ns()}-{uuid4().hex}"
-    draft.write_text(text, encoding="utf-8")
+def _send_news(folder: Path, suffix: str, news: Any) -> None:
+    draft = folder / f"{time.time_ns()}-{uuid4().hex}"
+    draft.write_text(json.dumps(news))
     draft.rename(draft.with_suffix(suffix))
 
 
-def _watch(board: Path, session: Session, stop: Event) -> None:
-    last = False
-    while not last:
-        last = stop.wait(PERIOD)
-        for post in sorted([*board.glob("*.run"), *board.glob("*.line")]):
-            text = post.read_text(encoding="utf-8")
-            post.unlink()
-            if post.suffix == ".run":
-                session.follow(RunFolder(text))
+def _receive_news(folder: Path, session: Session, over: Event) -> list[JobEnded]:
+    """Mirror each run as it starts, and print a line as it ends."""
+    ended, last_look = [], False
+    while not last_look:
+        last_look = over.wait(PERIOD)
+        for file in sorted([*folder.glob("*.started"), *folder.glob("*.ended")]):
+            news = json.loads(file.read_text())
+            file.unlink()
+            if file.suffix == ".started":
+                session.follow(Path(news))
             else:
-                print(text, flush=True)
+                ended.append(one := JobEnded(*news))
+                print(f"{one.job}: {one.summary}" if one.job else one.summary, flush=True)
+    return ended
 
 
-def _tidy(board: Path) -> None:
-    """Only a launcher's own logs are worth keeping."""
-    (board / "multirun.yaml").unlink(missing_ok=True)
-    if board.exists() and not any(entry.is_dir() for entry in board.iterdir()):
-        shutil.rmtree(board)
-        if not any(board.parent.iterdir()):
-            board.parent.rmdir()
+def _tidy(folder: Path) -> None:
+    """Only what a launcher, sweeper or callback wrote is worth keeping."""
+    (folder / "multirun.yaml").unlink(missing_ok=True)
+    with suppress(OSError):  # it is not empty
+        folder.rmdir()
+        folder.parent.rmdir()
 
 
-def _conclude(outcomes: list[Outcome], name: str) -> int:
-    failures: dict[str, list[str]] = {}
-    for outcome in outcomes:
-        if outcome.error:
-            failures.setdefault(outcome.error, []).append(outcome.job)
-    for error, jobs in failures.items():
-        print(f"\nfalsum: {'; '.join(jobs)}:\n{error}", file=sys.stderr)
-    finished = sum(not outcome.error for outcome in outcomes)
-    print(f"\n{finished} of {len(outcomes)} jobs finished, tagged sweep={name}.")
+def _print_failures(ended: list[JobEnded]) -> None:
+    for error in dict.fromkeys(one.error for one in ended if one.error):
+        jobs = "; ".join(one.job for one in ended if one.error == error)
+        print(f"\nfalsum: {jobs}:\n{error}", file=sys.stderr)
+
+
+def _conclude(ended: list[JobEnded], folder: Path) -> int:
+    finished = sum(not one.error for one in ended)
+    print(f"\n{finished} of {len(ended)} jobs finished, tagged sweep={folder.name}.")
+    for file in folder.glob("*.yaml"):  # such as the best parameters that Optuna found
+        print(f"The sweeper wrote {file}")
     if finished:
         print("Next: `falsum compare` for a table, or `falsum ui` to see them side by side.")
-    statuses = {outcome.status for outcome in outcomes}
-    return next((status for status in (BAD_INPUT, 1) if status in statuses), max(statuses, default=0))
+    return worst(one.status for one in ended)

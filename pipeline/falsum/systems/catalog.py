@@ -7,23 +7,15 @@ from functools import partial
 from importlib import import_module
 from inspect import Parameter, signature
 from pkgutil import iter_modules
-from types import UnionType
-from typing import Any, Union, get_args, get_origin
+from typing import Any
 
 from falsum.errors import FalsumError, unknown_name
 from falsum.systems.model import Model
 from falsum.systems.references import blaming, is_reference, resolve
+from falsum.type_check import checked
 
 _ADAPTERS = "falsum.systems.adapters"
 _RULES = ("inputs", "parameters", "constraints")  # what every model takes
-_KINDS = {
-    bool: "true or false",
-    int: "a number",
-    float: "a number",
-    str: "text",
-    list: "a list",
-    dict: "a mapping",
-}
 
 
 def builtin_models() -> list[str]:
@@ -97,24 +89,7 @@ def _adapt(name: str, options: dict[str, Any]) -> Model:
         raise unknown_name(f"option of the {name} adapter:", key, sorted(known))
     if missing := _missing(build, given):
         raise FalsumError(f"The {name} adapter needs {', '.join(missing)}.")
-    for key, value in given.items():
-        _check_kind(key, value, arguments[key].annotation)
-    return build(**given)
-
-
-def _check_kind(name: str, value: Any, annotation: Any) -> None:
-    """Refuse a config's number, text, list or mapping where the adapter takes another of them."""
-    members = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
-    kinds = tuple(get_origin(member) or member for member in members)
-    if (
-        type(value) in _KINDS
-        and not {Any, float, Parameter.empty} & {*kinds}
-        and not isinstance(value, kinds)
-    ):
-        wanted = dict.fromkeys(words for kind, words in _KINDS.items() if issubclass(kind, kinds))
-        raise FalsumError(
-            f"The model's '{name}' must be {' or '.join(wanted) or 'a function'}, not {value!r}."
-        )
+    return build(**{key: checked(value, arguments[key].annotation, key) for key, value in given.items()})
 
 
 def _call(name: str, build: Callable[..., Any], options: dict[str, Any]) -> Any:

@@ -1,5 +1,6 @@
 """What to print for the exception that ended a job."""
 
+import os
 import sysconfig
 import traceback
 from pathlib import Path
@@ -9,8 +10,8 @@ from falsum.runs.credentials import conceal
 
 _NOT_THE_USERS = (
     "<",
-    f"{Path(__file__).parents[1]}/",
-    *(f"{sysconfig.get_path(kind)}/" for kind in ("stdlib", "purelib", "platlib")),
+    f"{Path(__file__).parents[1]}{os.sep}",
+    *(f"{sysconfig.get_path(kind)}{os.sep}" for kind in ("stdlib", "purelib", "platlib")),
 )
 
 

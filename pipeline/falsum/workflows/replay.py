@@ -11,13 +11,14 @@ from falsum.errors import FalsumError
 from falsum.inputs.feasibility import Feasibility
 from falsum.logic.explanation import explain
 from falsum.logic.verdict import Verdict
+from falsum.nested import merged
 from falsum.runs.counterexamples import counterexample_files, read_counterexample, stored_values
 from falsum.runs.credentials import reveal
 from falsum.search.initial import stimulus_of
 from falsum.search.runner import Observed, Runner
 from falsum.systems.model import Model
 from falsum.workflows.config.choices import expand
-from falsum.workflows.config.groups import merged, options
+from falsum.workflows.config.groups import options
 from falsum.workflows.config.requirements import build_requirement
 
 

@@ -1,53 +1,49 @@
 """A search as a job: search, shrink, report."""
 
-import shlex
 from collections.abc import Mapping
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from falsum.errors import FalsumError
-from falsum.logic.parser import parse
 from falsum.plurals import counted
+from falsum.questions.shrinking.shrink import Shrunk, cost_of, shrink
+from falsum.runs.candidates import Candidates, forget_candidates
+from falsum.runs.counterexamples import (
+    counterexample_files,
+    first_counterexamples,
+    load_shrunk,
+    read_counterexample,
+    stored_values,
+    write_shrunk,
+)
 from falsum.runs.folder import RunFolder
-from falsum.workflows.config.choices import texts
+from falsum.runs.searches import record_search
+from falsum.search.budget import Budget
+from falsum.search.loop import Search
+from falsum.search.result import Result
 from falsum.workflows.config.requirements import build_requirement
 from falsum.workflows.config.settings import Config
-from falsum.workflows.progress import Progress, compilation_notice
-from falsum.workflows.session import Session, how_to_resume
+from falsum.workflows.session import Completed, Session, how_to_resume
 from falsum.workflows.status import search_gate
 
-if TYPE_CHECKING:
-    from falsum.questions.shrinking.shrink import Shrunk
-    from falsum.search.loop import Search
-    from falsum.search.result import Result
 
-MOST_PLOTS = 20  # for each requirement
+def run_search(config: Config, session: Session) -> Completed:
+    config, listener = with_initial_inputs(config), session.listener
+    search = make_search(config)
+    cost_of(search.model, config.shrink.cost)  # a slip in it is refused before the search
+    anew = session.resumed is not None and session.resumed.config.get("shrink") != asdict(config.shrink)
+    with session.track("search", config) as run:
+        listener.begin(config.label, config.budget.simulations)
+        result = record_search(search, run, [listener.simulated], replayed=listener.simulated)
+        require_working_model(result, run)
+        listener.stage("shrinking")
+        shrunk = _shrink(result, config, run, anew)
+        if config.report:
+            from falsum.workflows.reports import write_search_report
 
-
-def run_job(config: Config, session: Session) -> int:
-    for text in texts(config.requirement["formula"]):
-        parse(text)  # a slip of the pen is shown before the heavy imports
-    search = make_search(config := with_known_inputs(config))
-    from falsum.questions.shrinking.shrink import cost_of
-    from falsum.report.terminal import print_search
-    from falsum.runs.searches import record_search
-
-    cost_of(search.model, config.shrink.cost)
-    with compilation_notice():
-        anew = session.resumed is not None and session.resumed.config.get("shrink") != asdict(config.shrink)
-        with (
-            session.track("search", config) as run,
-            Progress(config.label, config.budget.simulations, session.quiet) as progress,
-        ):
-            result = unless_given_up(record_search(search, run, [progress], replayed=progress), run)
-            progress.stage("shrinking")
-            shrunk = _shrink(result, config, run, anew)
-            if config.report:
-                progress.stage("writing the report")
-                write_report(run, result, shrunk, brief=session.quiet)
-        if not session.quiet:
-            print_search(result, list(shrunk.values()), run.path)
-    return search_gate(result) if config.gate else 0
+            listener.stage("writing the report")
+            write_search_report(run, result, shrunk, brief=session.in_sweep)
+    return Completed(config, result, run, search_gate(result), list(shrunk.values()))
 
 
 def run_trial(
@@ -57,25 +53,19 @@ def run_trial(
 
     `run` is an unfinished folder of the same trial, to go on with.
     """
-    from falsum.runs.searches import record_search
-
-    search = make_search(config := with_known_inputs(config))
+    search = make_search(config := with_initial_inputs(config))
     with Session(tags=tags or {}, resumed=run).track("search", config) as folder:
-        unless_given_up(record_search(search, folder, traces=not search.model.builtin))
+        require_working_model(record_search(search, folder, traces=not search.model.builtin))
     return folder
 
 
-def make_search(config: Config) -> "Search":
-    from falsum.search.loop import Search
-
+def make_search(config: Config) -> Search:
     model, formula = build_requirement(config.model, config.requirement)
     return Search(model, formula, config.strategy, **search_options(config, model.builtin))
 
 
 def search_options(config: Config, builtin: bool) -> dict[str, Any]:
     """The keyword arguments that a Search and the questions built on one share."""
-    from falsum.search.budget import Budget
-
     return {
         "parameterization": config.parameterization,
         "budget": Budget(config.budget.simulations, config.budget.seconds, config.budget.counterexamples),
@@ -96,25 +86,23 @@ def execution(config: Config, builtin: bool) -> dict[str, Any]:
     }
 
 
-def with_known_inputs(config: Config) -> Config:
+def with_initial_inputs(config: Config) -> Config:
     """Files named by `initial` are copied into the config, so that the run does not depend on them."""
-    from falsum.runs.counterexamples import counterexample_files, read_counterexample, stored_values
-
     initial = []
-    for known in config.initial:
-        if not isinstance(known, str):
-            initial.append(known)
+    for entry in config.initial:
+        if not isinstance(entry, str):
+            initial.append(entry)
             continue
-        if not (files := counterexample_files(known)):
-            raise FalsumError(f"In 'initial': '{known}' has no counterexample.")
+        if not (files := counterexample_files(entry)):
+            raise FalsumError(f"In 'initial': '{entry}' has no counterexample.")
         initial += [stored_values(read_counterexample(file)) for file in files]
     return replace(config, initial=initial)
 
 
-def unless_given_up(result: "Result", resumable: RunFolder | None = None) -> "Result":
+def require_working_model(result: Result, resumable: RunFolder | None = None) -> None:
     """A model that does not work is bad input, and must not pass a gate."""
     if not result.gave_up:
-        return result
+        return
     error = FalsumError(result.reason)
     if result.counterexamples:
         error.add_note(f"It had found {counted(len(result.counterexamples), 'counterexample')}.")
@@ -123,12 +111,8 @@ def unless_given_up(result: "Result", resumable: RunFolder | None = None) -> "Re
     raise error
 
 
-def _shrink(result: "Result", config: Config, run: RunFolder, anew: bool) -> "dict[str, Shrunk]":
+def _shrink(result: Result, config: Config, run: RunFolder, anew: bool) -> dict[str, Shrunk]:
     """The first counterexample of each requirement, unless the folder has it shrunk with these settings."""
-    from falsum.questions.shrinking.shrink import shrink
-    from falsum.runs.candidates import Candidates, forget_candidates
-    from falsum.runs.counterexamples import first_counterexamples, load_shrunk, write_shrunk
-
     shrunk, limits, where = load_shrunk(run, result), config.shrink, execution(config, result.model.builtin)
     for stem, one, _ in first_counterexamples(result) if limits.simulations else ():
         if anew or stem not in shrunk:
@@ -147,26 +131,3 @@ def _shrink(result: "Result", config: Config, run: RunFolder, anew: bool) -> "di
     spent = sum(one.simulations for one in shrunk.values())
     run.write_result({**(run.result or {}), "shrink_simulations": spent})
     return shrunk
-
-
-def write_report(
-    run: RunFolder, result: "Result", shrunk: "Mapping[str, Shrunk]", brief: bool = False
-) -> None:
-    """The page, and plots of the shrunk and the first counterexamples, or else of the closest run.
-
-    `brief` plots only the shrunk ones, if there are any.
-    """
-    from falsum.report.page import write_search_page
-    from falsum.report.plots import write_plot
-    from falsum.runs.counterexamples import named_counterexamples
-
-    plots = [(stem, one.formula, one.run) for stem, one in shrunk.items()]
-    for stem, one, found in named_counterexamples(result):
-        if found in one.counterexamples[:MOST_PLOTS] and not (brief and shrunk):
-            plots.append((stem, one.formula, found))
-    (run.path / "closest.png").unlink(missing_ok=True)
-    assert result.closest
-    for stem, formula, found in plots or [("closest", result.formula, result.closest)]:
-        write_plot(found.trace, formula, run.path / f"{stem}.png", result.model.inputs)
-    command = f"falsum replay {shlex.quote(str(run.path))}" if plots else run.info.get("command")
-    write_search_page(result, run.path / "report.html", list(shrunk.values()), run.config, command)

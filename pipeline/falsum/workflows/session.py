@@ -1,85 +1,121 @@
-"""What a job gets from the command that runs it: somewhere to record, and leave to print."""
+"""What a job gets from its caller: somewhere to record, and someone to tell how it goes."""
 
-import shlex
-import sys
-from collections.abc import Iterator, Mapping, Sequence
+import math
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from importlib import import_module
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from falsum.runs.credentials import conceal
 from falsum.runs.folder import RunFolder
 from falsum.runs.mlflow.mirror import Mirror
-from falsum.workflows.config.settings import Config
+from falsum.shell import command_line
+from falsum.workflows.config.settings import Config, Tracking
+from falsum.workflows.status import BAD_INPUT
 
-# Each of these has `run_job(config: Config, session: Session) -> int`, which returns the exit status.
-JOBS = {
-    "search": "falsum.workflows.search",
-    "check": "falsum.cli.verbs.check",
-    "study": "falsum.workflows.study",
-    "analysis": "falsum.workflows.analysis",
-}
+if TYPE_CHECKING:
+    from falsum.search.strategy import Observation
+
+
+@dataclass(frozen=True)
+class Completed:
+    """A job that has ended."""
+
+    config: Config
+    result: Any  # by `config.kind`: a search's Result, a question's Answer, a CheckResult or a Study
+    run: RunFolder | None  # a study has many
+    gate: int  # the exit status under gate=true
+    shrunk: Sequence[Any] = ()  # the first counterexample of each requirement, shrunk
+
+    @property
+    def status(self) -> int:
+        """The command's exit status."""
+        return self.gate if self.config.gate or self.gate == BAD_INPUT else 0
+
+
+class Listener:
+    """Is told how a job goes. This one prints nothing, and the command line has one that does."""
+
+    def begin(self, label: str, total: int | None = None, unit: str = "simulations") -> None:
+        """A count of simulations or trials starts."""
+
+    def advance(self, failed: bool = False, robustness: float = math.inf) -> None:
+        """One of them has ended."""
+
+    def simulated(self, observation: "Observation", trace: object = None) -> None:
+        self.advance(observation.failure is not None, observation.robustness)
+
+    def stage(self, label: str) -> None:
+        """A step without a count starts."""
+
+    def note(self, text: str) -> None:
+        """Something that the result will tell as well, but a person may want to know now."""
+
+    def warn(self, text: str) -> None:
+        warnings.warn(text, stacklevel=2)
+
+    def completed(self, job: Completed) -> None:
+        """The result is there, though MLflow may still be catching up."""
 
 
 @dataclass
 class Session:
-    mirror: Mirror | None = None
-    quiet: bool = False  # in a sweep, which prints a line a run by itself
+    listener: Listener = field(default_factory=Listener)
+    follow: Callable[[Path], None] = lambda folder: None  # has a run folder mirrored
     tags: Mapping[str, Any] = field(default_factory=dict)
-    overrides: Sequence[str] = ()  # as typed; `cli.compose.compose` takes them
+    overrides: Sequence[str] = ()  # as typed
     resumed: RunFolder | None = None
     runs: list[RunFolder] = field(default_factory=list)  # those that `track` has given out
 
-    def run(self, config: Config) -> int:
-        return import_module(JOBS[config.kind]).run_job(config, self)
+    @property
+    def in_sweep(self) -> bool:
+        return "sweep" in self.tags
 
     @contextmanager
-    def track(self, kind: str, config: Config, label: str | None = None) -> Iterator[RunFolder]:
+    def track(self, kind: str, config: Config) -> Iterator[RunFolder]:
         """A new, mirrored run folder; under `falsum resume`, the old one."""
         settings, tags = config.to_dict(), {**self.tags, **config.tracking.tags}
         if self.resumed:
             run = self.resumed.reopen(settings)
         else:
-            run = RunFolder.create(config.tracking.dir, kind, settings, label or config.label, tags)
+            run = RunFolder.create(config.tracking.dir, kind, settings, config.label, tags)
         self.runs.append(run)
         try:
             with run:
                 if self.overrides and not self.resumed:
-                    run.update(command=shlex.join(["falsum", *map(conceal, self.overrides)]))
-                self.follow(run)
+                    run.update(command=command_line("falsum", *map(conceal, self.overrides)))
+                self.follow(run.path)
                 yield run
         except (KeyboardInterrupt, OSError) as stop:
             stop.add_note(how_to_resume(run))
             raise
 
-    def follow(self, run: RunFolder) -> None:
-        if self.mirror:
-            self.mirror.follow(run.path)
-
 
 @contextmanager
-def open_session(config: Config, **options: Any) -> Iterator[Session]:
+def open_session(tracking: Tracking, listener: Listener, **options: Any) -> Iterator[Session]:
     """MLflow loads while the job gets ready, and has the whole run by the end of the block."""
-    if not config.tracking.mlflow:
-        yield Session(**options)
+    session = Session(listener, **options)
+    if not tracking.mlflow:
+        yield session
         return
-    with Mirror(config.tracking.uri) as mirror:
+    with Mirror(tracking.uri) as mirror:
         mirror.start()
-        session = Session(mirror, **options)
+        session.follow = mirror.follow
+
+        def flush() -> None:
+            for warning in mirror.flush():
+                listener.warn(warning)
+
         try:
             yield session
         except Exception:
-            if any(run.path.exists() for run in session.runs):
-                warn(mirror.flush())
+            if any(run.path.exists() for run in session.runs):  # bad input leaves none, and need not wait
+                flush()
             raise
-        warn(mirror.flush())
+        flush()
 
 
 def how_to_resume(run: RunFolder) -> str:
-    return f"Its work is kept. To continue: falsum resume {shlex.quote(str(run.path))}"
-
-
-def warn(warnings: list[str]) -> None:
-    for warning in warnings:
-        print(f"falsum: {warning}", file=sys.stderr)
+    return f"Its work is kept. To continue: {command_line('falsum', 'resume', run.path)}"

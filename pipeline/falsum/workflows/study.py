@@ -2,60 +2,60 @@
 
 import os
 import re
-import shlex
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from itertools import groupby
+from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
 
 from filelock import FileLock, Timeout
 
 from falsum.errors import FalsumError
 from falsum.plurals import counted
+from falsum.report.comparison.statistics import Row, compare
 from falsum.runs.folder import FINISHED, INTERRUPTED, RunFolder, find_runs
 from falsum.runs.trials import read_configs, trials_of
 from falsum.workflows.config.settings import Config
-from falsum.workflows.progress import Progress
-from falsum.workflows.session import Session
-from falsum.workflows.status import BAD_INPUT
+from falsum.workflows.session import Completed, Session
+from falsum.workflows.status import BAD_INPUT, VIOLATED
 from falsum.workflows.study_plan import Plan, Planned, plan
 from falsum.workflows.study_workers import Job, run_all
 
 STUDIES = "studies"  # beside the runs: a folder for each study's tables and curves
 
 
-class _Progress(Progress):
-    @property
-    def state(self) -> str:
-        failed = f", {self.failed} failed" if self.failed else ""
-        return f"{self.done}/{self.total} trials{failed}" if self.total else ""
+@dataclass(frozen=True)
+class Study:
+    name: str
+    trials: int  # how many were planned
+    runs: list[RunFolder]  # those that have finished
+    rows: list[Row]
+    failures: dict[str, list[Planned]]  # by their error
+    folder: Path | None  # of the tables and curves
 
 
-def run_job(config: Config, session: Session) -> int:
-    if session.quiet:
+def run_study(config: Config, session: Session) -> Completed:
+    if session.in_sweep:
         raise FalsumError(
             "A study is a sweep already. Run it without -m, and list its choices under 'study'."
         )
-    with _Progress("planning the study", None):
-        study, root = plan(config, session.overrides), Path(config.tracking.dir)
+    session.listener.begin("planning the study", unit="trials")
+    study, root = plan(config, session.overrides), Path(config.tracking.dir)
     folder = root / STUDIES / re.sub(r"\W", "_", study.name)
     with _exclusive(folder, study.name):
         failures = _run_missing(study, root, config, session)
         stored = _stored(study, root)
         for run in (run for runs in stored.values() for run in runs):
-            session.follow(run)  # also those that failed, or that an earlier attempt left unmirrored
+            session.follow(run.path)  # also those that failed, or that an earlier attempt left unmirrored
         finished = [last for trial in study.trials if (last := _latest(stored, trial, FINISHED))]
-        violated = bool(finished) and _present(finished, folder if config.report else None)
-    for error, trials in failures.items():
-        print(f"\nfalsum: These trials failed: {_listed(trials)}\n{error}", file=sys.stderr)
-    again = " Run the study again to retry the others." if failures else ""
-    print(f"\n{len(finished)} of {counted(len(study.trials), 'trial')} finished.{again}")
-    if finished:
-        print(f"Next: `falsum compare {shlex.quote(study.name)}` for other forms, or `falsum ui`.")
-    return BAD_INPUT if failures else int(config.gate and violated)
+        read_configs(finished)
+        rows = compare(trial for run in finished for trial in trials_of(run)) if finished else []
+        if written := bool(rows) and config.report:
+            from falsum.report.comparison.files import write_comparison
+
+            write_comparison(rows, folder)
+    result = Study(study.name, len(study.trials), finished, rows, failures, folder if written else None)
+    gate = BAD_INPUT if failures else VIOLATED if any(row.successes for row in rows) else 0
+    return Completed(config, result, None, gate)
 
 
 @contextmanager
@@ -84,19 +84,19 @@ def _run_missing(study: Plan, root: Path, config: Config, session: Session) -> d
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     processes = study.jobs or max(1, cores // config.workers)
     share = f"{len(jobs)} of {counted(len(study.trials), 'trial')}"
-    print(f"Study {study.name}: {share} to run, {processes} at a time.", file=sys.stderr)
+    session.listener.note(f"Study {study.name}: {share} to run, {processes} at a time.")
+    session.listener.begin(study.name, len(jobs), "trials")
     failures: dict[str, list[Planned]] = {}
-    with _Progress(study.name, len(jobs)) as progress, closing(run_all(jobs, processes)) as ended:
+    with closing(run_all(jobs, processes)) as ended:
         for job, done in ended:
             if done.folder:
-                session.follow(RunFolder(done.folder))
+                session.follow(done.folder)
             if done.failure is not None:
                 if done.failure not in failures:  # at once, since a study may have hours to go
                     summary = done.failure.partition("\n")[0]
-                    print(f"falsum: {job.trial.config.label} failed: {summary}", file=sys.stderr)
+                    session.listener.note(f"{job.trial.config.label} failed: {summary}")
                 failures.setdefault(done.failure, []).append(job.trial)
-            outcome: Any = SimpleNamespace(failure=done.failure, robustness=0.0)
-            progress(outcome)
+            session.listener.advance(failed=done.failure is not None)
     return failures
 
 
@@ -113,37 +113,3 @@ def _stored(study: Plan, root: Path) -> dict[str, list[RunFolder]]:
 
 def _latest(stored: Mapping[str, list[RunFolder]], trial: Planned, status: str) -> RunFolder | None:
     return next((run for run in reversed(stored[trial.key]) if run.status == status), None)
-
-
-def _present(runs: list[RunFolder], folder: Path | None) -> bool:
-    """Print the table, and write it and the curves to `folder`. Returns whether anything was violated."""
-    from falsum.report.comparison.statistics import compare
-    from falsum.report.comparison.tables import as_terminal
-
-    read_configs(runs)
-    rows = compare(trial for run in runs for trial in trials_of(run))
-    print(as_terminal(rows), end="", flush=True)
-    if folder:
-        from falsum.report.comparison.files import write_comparison
-
-        write_comparison(rows, folder)
-        print(f"\nThe table (CSV, Markdown, LaTeX) and its curves (PNG, PDF) are in {folder}.")
-    return any(row.successes for row in rows)
-
-
-def _listed(trials: list[Planned]) -> str:
-    """Every trial, with the seeds of one row together."""
-    rows: dict[str, list[Planned]] = {}
-    for trial in sorted(trials, key=lambda trial: (trial.tags["row"], trial.config.seed)):
-        rows.setdefault(trial.tags["row"], []).append(trial)
-    return "; ".join(
-        " ".join(row[0].tags[group] for group in ("requirement", "strategy", "parameterization")).strip()
-        + f", seed {_spans([trial.config.seed for trial in row])}"
-        for row in rows.values()
-    )
-
-
-def _spans(numbers: list[int]) -> str:
-    """Such as 0-3, 7."""
-    runs = ([number for _, number in run] for _, run in groupby(enumerate(numbers), lambda at: at[1] - at[0]))
-    return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)

@@ -1,23 +1,24 @@
 """From a study's file to its trials, each with a key that changes with whatever could change its result."""
 
+import os
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-from hydra._internal.hydra import Hydra
 from omegaconf import OmegaConf
 
 from falsum.errors import FalsumError, unknown_name
 from falsum.runs.sources import sources
 from falsum.runs.trials import digest
-from falsum.workflows.config.compose import hydra_session, load, settle
+from falsum.workflows.config.compose import to_config
+from falsum.workflows.config.hydra_bridge import composed, plain
 from falsum.workflows.config.overrides import translate
 from falsum.workflows.config.settings import Config
-from falsum.workflows.search import with_known_inputs
+from falsum.workflows.search import with_initial_inputs
 
 AXES = {"requirements": "requirement", "strategies": "strategy", "parameterizations": "parameterization"}
 SETTINGS = ("name", *AXES, "seeds", "jobs")
@@ -32,6 +33,10 @@ class Planned:
     @property
     def key(self) -> str:
         return self.tags["trial"]
+
+    @property
+    def row(self) -> str:
+        return " ".join(self.tags[group] for group in AXES.values()).strip()
 
 
 @dataclass(frozen=True)
@@ -61,15 +66,14 @@ def plan(config: Config, overrides: Sequence[str]) -> Plan:
 
     shared = [translate(word) for word in overrides]
     own_code, trials = _search_code(), dict[str, Planned]()
-    with hydra_session() as hydra:
-        for row, cell in enumerate(cells):
-            for trial in _configs(hydra, [*shared, *map(translate, cell), "++study=null"], seeds):
-                settings: dict[str, Any] = trial.to_dict() | {"tracking": None}
-                code = digest([own_code, sources(trial.strategy)])[:8]
-                key = digest([settings, sources(trial.model), code])
-                tags = {group: str(settings[group].get("name", "")) for group in AXES.values()}
-                tags |= {"study": name, "row": f"{row:04}", "trial": key, "code": code}
-                trials.setdefault(key, Planned(trial, tags))
+    for row, cell in enumerate(cells):
+        for trial in _configs([*shared, *map(translate, cell), "++study=null"], seeds):
+            settings: dict[str, Any] = trial.to_dict() | {"tracking": None}
+            code = digest([own_code, sources(trial.strategy)])[:8]
+            key = digest([settings, sources(trial.model), code])
+            tags = {group: str(settings[group].get("name", "")) for group in AXES.values()}
+            tags |= {"study": name, "row": f"{row:04}", "trial": key, "code": code}
+            trials.setdefault(key, Planned(trial, tags))
     return Plan(name, list(trials.values()), jobs)
 
 
@@ -89,9 +93,14 @@ def _axis(key: str, entries: Any) -> list[list[str]]:
     if not (isinstance(entries, list) and entries and all(isinstance(e, str) and e.strip() for e in entries)):
         raise FalsumError(f"'study.{key}' must list names, each perhaps with overrides, not {entries!r}.")
     try:
-        return [[f"{AXES[key]}={choice}", *rest] for choice, *rest in map(shlex.split, entries)]
+        return [[f"{AXES[key]}={choice}", *rest] for choice, *rest in map(_words, entries)]
     except ValueError as error:
         raise FalsumError(f"In 'study.{key}': {error}.") from None
+
+
+def _words(entry: str) -> list[str]:
+    """On Windows a backslash is part of a path, and escapes nothing."""
+    return shlex.split(entry.replace("\\", "\\\\") if os.name == "nt" else entry)
 
 
 def _combined(requirement: list[str], strategy: list[str], parameterization: list[str]) -> dict[str, str]:
@@ -102,21 +111,19 @@ def _combined(requirement: list[str], strategy: list[str], parameterization: lis
     )
 
 
-def _configs(hydra: Hydra, overrides: list[str], seeds: Sequence[int]) -> Iterator[Config]:
-    composed = load(hydra, overrides)
-    config = with_known_inputs(settle(composed))
-    if config.kind != "search":
-        raise FalsumError(f"A study compares searches, but '{config.label}' is of kind '{config.kind}'.")
-    tree: Any = OmegaConf.to_container(composed)
-    interpolated = "${" in repr(tree | {"hydra": None})  # then other settings may follow the seed
-    for seed in seeds:
-        composed.seed = seed
-        yield with_known_inputs(settle(composed)) if interpolated else replace(config, seed=seed)
+def _configs(overrides: list[str], seeds: Sequence[int]) -> list[Config]:
+    with composed(overrides) as settings:
+        config = with_initial_inputs(to_config(settings))
+        if config.kind != "search":
+            raise FalsumError(f"A study compares searches, but '{config.label}' is of kind '{config.kind}'.")
+        if "${" not in repr(plain(settings)):  # then no other setting follows the seed
+            return [replace(config, seed=seed) for seed in seeds]
+        return [with_initial_inputs(to_config(OmegaConf.merge(settings, {"seed": seed}))) for seed in seeds]
 
 
 def _search_code() -> str:
     """After an upgrade, or an edit to a built-in strategy, old trials no longer speak for the new code."""
     package = Path(str(files("falsum")))
-    parts = ("logic", "systems", "search")
+    parts = ("logic", "systems", "inputs", "surrogates", "search")
     modules = sorted(path for part in parts for path in (package / part).rglob("*.py"))
     return digest([path.read_text(encoding="utf-8") for path in modules])

@@ -20,10 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from falsum.cli.terminal import warn
     from falsum.runs.folder import RunFolder, find_runs
     from falsum.runs.mlflow.export import Stores
     from falsum.runs.mlflow.store import spare_the_disk
-    from falsum.workflows.session import warn
 
     runs = [RunFolder.open(name, arguments.runs) for name in arguments.run] or find_runs(arguments.runs)
     if not runs:

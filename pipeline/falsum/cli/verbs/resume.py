@@ -8,12 +8,6 @@ Run it where the run was started. The budget, workers, timeout, cluster and trac
 """
 
 import argparse
-from typing import TYPE_CHECKING
-
-from falsum.errors import FalsumError
-
-if TYPE_CHECKING:
-    from falsum.runs.folder import RunFolder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,38 +18,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from falsum.runs.credentials import reveal
-    from falsum.runs.folder import RunFolder
-    from falsum.runs.mlflow.mirror import tracking_uri
-    from falsum.runs.sources import changed_sources
-    from falsum.workflows.config.compose import read_changes
-    from falsum.workflows.config.groups import merged
-    from falsum.workflows.config.settings import Config
-    from falsum.workflows.session import open_session
+    from falsum.cli.terminal import Terminal
+    from falsum.workflows.jobs import resume
 
     name, overrides = arguments.run, arguments.overrides
     if name and "=" in name:
         name, overrides = None, [name, *overrides]
-    folder = RunFolder.open(name, arguments.runs) if name else _latest_unfinished(arguments.runs)
-    if folder.kind == "check":
-        raise FalsumError(f"{folder.path} is a model-checking run, which cannot be resumed. Start it again.")
-    if not arguments.anyway and (
-        changed := changed_sources(folder.config["model"], folder.info.get("sources", {}))
-    ):
-        raise FalsumError(
-            f"{changed[0]} has changed since {folder.path} began, so its simulations may no longer be true. "
-            "Start a new run, or add --anyway."
-        )
-    stored = merged(folder.config, {"tracking": {"uri": tracking_uri(folder)}})
-    config = Config.of(reveal(merged(stored, read_changes(overrides))))
-    with open_session(config, resumed=folder) as session:
-        return session.run(config)
-
-
-def _latest_unfinished(root: str) -> "RunFolder":
-    from falsum.runs.folder import FAILED, INTERRUPTED, find_runs
-
-    stopped = [run for run in find_runs(root) if run.status in (INTERRUPTED, FAILED) and run.kind != "check"]
-    if not stopped:
-        raise FalsumError(f"No run in {root} is waiting to be resumed.")
-    return max(stopped, key=lambda run: run.info["started"])
+    with Terminal() as terminal:
+        return resume(name, overrides, runs=arguments.runs, anyway=arguments.anyway, listener=terminal).status

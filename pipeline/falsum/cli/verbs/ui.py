@@ -32,10 +32,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from falsum.cli.terminal import warn
     from falsum.runs.folder import find_runs
     from falsum.runs.mlflow.export import Stores, experiment_of
     from falsum.runs.mlflow.store import spare_the_disk
-    from falsum.workflows.session import warn
 
     runs = find_runs(arguments.runs)
     if not runs:

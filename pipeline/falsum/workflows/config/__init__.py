@@ -1,1 +1,1 @@
-"""The YAML files of conf/, built in or the user's, read without Hydra."""
+"""From the YAML files of conf/, built in or the user's, and overrides to a checked `Config`."""

@@ -6,7 +6,10 @@ from typing import Any
 
 from falsum.checking.api import is_promela
 from falsum.errors import FalsumError, unknown_name
-from falsum.workflows.config.groups import merged, options, read_option
+from falsum.nested import merged
+from falsum.type_check import checked
+from falsum.workflows.config.groups import options
+from falsum.workflows.config.hydra_bridge import read_option
 from falsum.workflows.config.reader import read_formula
 
 DEFAULT_MODEL, DEFAULT_REQUIREMENT, DEFAULT_STRATEGY = "transmission", "at6a", "auto"
@@ -97,7 +100,7 @@ def _default_requirement(model: Mapping[str, Any]) -> str:
     own = [name for name, target in written_for.items() if names[str(target)] == model.get("name")]
     if len(own) != 1:
         choose = f"requirement=NAME (one of {', '.join(own)}) or " if own else ""
-        raise FalsumError(f"Model '{model.get('name')}' needs a requirement. Add {choose}formula='...'.")
+        raise FalsumError(f"Model '{model.get('name')}' needs a requirement. Add {choose}formula=\"...\".")
     return own[0]
 
 
@@ -126,8 +129,7 @@ def check_requirement(spec: dict[str, Any]) -> dict[str, Any]:
         for text in texts(spec.get(key)):
             if not isinstance(text, str):
                 raise FalsumError(f"'requirement.{key}' must be text in single quotes, not {text!r}.")
-    if not isinstance(spec.get("inputs") or {}, Mapping):
-        raise FalsumError(f"'requirement.inputs' must map names to ranges, not {spec['inputs']!r}.")
+    checked(spec.get("inputs"), Mapping | None, "requirement.inputs")
     return spec
 
 

@@ -1,14 +1,11 @@
 """Config groups: one folder of conf/ a group, one file an option. The working directory's conf/ wins."""
 
-from collections.abc import Mapping
 from importlib.resources import files
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
 
 from falsum.errors import FalsumError, found_above, unknown_name
-from falsum.nested import merged
-from falsum.workflows.config.reader import read_text, read_yaml
+from falsum.workflows.config.reader import read_text
 
 
 def config_folders() -> list[Path]:
@@ -24,23 +21,6 @@ def options(group: str) -> dict[str, Path]:
         for path in (folder / group).rglob("[!.]*.yaml")
     }
     return dict(sorted(found.items()))
-
-
-def read_option(group: str, name: str, *, _heirs: tuple[str, ...] = ()) -> dict[str, Any]:
-    """Its settings, over those of the options that its `defaults` list names."""
-    known = options(group)
-    if name not in known:
-        raise unknown_option(group, name)
-    own = read_yaml(known[name])
-    inherited: dict[str, Any] = {}
-    for base in own.pop("defaults", None) or ():
-        if group == "question" and isinstance(base, Mapping):
-            continue  # it picks a default for another group, which is Hydra's to compose
-        if not isinstance(base, str) or base in (name, *_heirs):
-            raise FalsumError(f"{known[name]}: 'defaults' may name other options of '{group}', not {base!r}.")
-        if base != "_self_":
-            inherited = merged(inherited, read_option(group, base, _heirs=(name, *_heirs)))
-    return merged(inherited, own)
 
 
 def unknown_option(group: str, name: str) -> FalsumError:

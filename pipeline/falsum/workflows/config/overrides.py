@@ -1,12 +1,16 @@
 """From what users type to Hydra's override grammar, in which a formula or a path needs quotes of its own."""
 
 import re
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
 from falsum.errors import FalsumError
+from falsum.nested import flattened
 from falsum.workflows.config.groups import options, unknown_option
 
 GROUPS = ("model", "requirement", "strategy", "parameterization", "budget", "question", "experiment")
@@ -15,6 +19,29 @@ TEXTS = re.compile(r"requirement\.(formula|assume)(\.\w+)?|properties|shrink\.co
 
 NAME = re.compile(r"[\w-]+")
 _QUOTED = re.compile(r"""'.*'|".*"|\[\s*['"].*\]|\{.*\}|null""", re.S)
+
+Overrides = str | Sequence[str] | Mapping[str, Any]
+
+
+def as_words(overrides: Iterable[Overrides]) -> list[str]:
+    """What a Python caller gives, as it would be typed."""
+    words = []
+    for given in overrides:
+        if isinstance(given, Mapping):
+            words += [f"{key}={_literal(value)}" for key, value in flattened(given)]
+        else:
+            words += [given] if isinstance(given, str) else given
+    return words
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, str | PathLike):
+        return quoted(str(value))
+    if isinstance(value, Mapping):
+        return "{" + ",".join(f"{key}:{_literal(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, Sequence):
+        return "[" + ",".join(map(_literal, value)) + "]"
+    return "null" if value is None else str(value)
 
 
 def translate(word: str, sweep: bool = False) -> str:
@@ -37,11 +64,13 @@ def _translate(word: str, sweep: bool) -> str:
     parts = re.fullmatch(r"([+~]*)([\w./@-]+)(?:=(.*))?", word, re.S)
     if not parts or (parts[3] is None and parts[1] != "~"):
         raise FalsumError(
-            f"Expected KEY=VALUE, not '{word}'. A formula goes in quotes: formula='always(speed < 120)'."
+            f"Expected KEY=VALUE, not '{word}'. A formula goes in quotes: formula=\"always(speed < 120)\"."
         )
     prefix, key, value = parts.groups()
     if key in ("hydra.run.dir", "hydra.sweep.dir"):
         raise FalsumError(f"'{key}' would have no effect: 'tracking.dir' says where runs go.")
+    if key == "hydra.searchpath":
+        return word.replace("[", "['falsum://',", 1)
     if prefix == "~" or key.startswith("hydra") or "/" in key or "@" in key:
         return word
     if key.partition(".")[0] in SHORT_FOR_REQUIREMENT:
@@ -64,10 +93,12 @@ def _choice(group: str, value: str, sweep: bool) -> str:
         return f"++budget.simulations={value}"
     if value.startswith("{"):
         return f"++{group}={_value(value)}"
-    if group == "requirement" and re.fullmatch(r"\[[\w\s,/-]+\]", value):
+    if group == "requirement" and re.fullmatch(r"\[[\w\s,'/-]+\]", value):
         return f"++requirement.name={value}"
     for name in names:
-        if name not in known and (NAME.fullmatch(name or "_") or group not in GROUPS[:3]):
+        if name not in known and (
+            NAME.fullmatch(name or "_") or group not in ("model", "requirement", "strategy")
+        ):
             raise unknown_option(group, name)
     return f"++{group}.{'formula' if group == 'requirement' else 'name'}={_text(value, sweep)}"
 
@@ -79,7 +110,10 @@ def _text(value: str, sweep: bool) -> str:
 
 
 def _value(value: str) -> str:
-    return value if _parsed(f"key={value}") or re.match(r"[\[{]|\w+\(", value) else quoted(value)
+    if re.match(r"[\[{]|\w+\(", value):
+        return value
+    is_path = "\\" in value and not _QUOTED.fullmatch(value) and "," not in value  # Hydra would unescape it
+    return value if _parsed(f"key={value}") and not is_path else quoted(value)
 
 
 def quoted(text: str) -> str:

@@ -3,9 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from omegaconf import OmegaConf
+
+from falsum.nested import merged
 from falsum.systems.catalog import load_model
 from falsum.systems.model import Model
-from falsum.workflows.config.choices import check_requirement, complete, texts
+from falsum.workflows.config.choices import check_requirement, expand, texts
+from falsum.workflows.config.compose import completed, resolve
+from falsum.workflows.config.hydra_bridge import composed
+from falsum.workflows.config.overrides import as_words, translate
 
 
 class Requirement(NamedTuple):
@@ -17,9 +23,15 @@ class Requirement(NamedTuple):
 
 def load_requirement(name: str | Sequence[str], **model_options: Any) -> Requirement:
     """A requirement of conf/requirement/, or a list of them, with its model: `instance=2` goes to that."""
-    named = name if isinstance(name, str) else list(name)
-    config = complete({"requirement": {"name": named}, "model": model_options})
-    return build_requirement(config["model"], check_requirement(config["requirement"]))
+    (choice,) = as_words([{"requirement": name}])
+    with composed([translate(choice)]) as settings:
+        config = resolve(completed(settings), throw_on_missing=False)  # the keywords may fill in a `???`
+    changes = {
+        key: OmegaConf.to_container(value, resolve=True) if OmegaConf.is_config(value) else value
+        for key, value in model_options.items()
+    }
+    model = expand("model", changes) if "name" in changes else merged(config["model"], changes)
+    return build_requirement(model, check_requirement(config["requirement"]))
 
 
 def build_requirement(model: Mapping[str, Any], requirement: Mapping[str, Any]) -> Requirement:

@@ -3,23 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, is_dataclass
 from pathlib import PurePath
-from typing import Any, Self, TypeVar, get_args, get_origin
+from typing import Any, Self, TypeVar
 
 from falsum.errors import FalsumError, unknown_name
+from falsum.type_check import checked
 from falsum.workflows.config.choices import check_requirement, is_finite_state
-from falsum.workflows.config.groups import options, read_option
+from falsum.workflows.config.groups import options
+from falsum.workflows.config.reader import read_yaml
 
 T = TypeVar("T")
-
-_WANTED = {
-    bool: "true or false",
-    int: "a whole number",
-    float: "a number",
-    str: "text",
-    list: "a list",
-    dict: "a mapping",
-    type(None): "null",
-}
 
 
 @dataclass(frozen=True)
@@ -74,7 +66,7 @@ class Config:
     @classmethod
     def of(cls, tree: Mapping[str, Any]) -> Self:
         """From complete, resolved settings, such as `to_dict` gives and a run folder keeps."""
-        config = _build(cls, tree, "")
+        config = build(cls, tree)
         positive = {f"budget.{key}": value for key, value in vars(config.budget).items()}
         for name, value in (positive | {"workers": config.workers, "timeout": config.timeout}).items():
             if value is not None and not value > 0:
@@ -83,13 +75,13 @@ class Config:
             if value < 0:
                 raise FalsumError(f"'{name}' must be 0 or more, not {value!r}.")
         if config.kind != "study":
-            _checked(config.model.get("name"), str, "model.name")
+            checked(config.model.get("name"), str, "model.name")
+            for group in ("model", "strategy", "question"):
+                _check_options(group, getattr(config, group) or {})
         if config.kind in ("search", "analysis"):
             check_requirement(config.requirement)
             if config.properties:
-                raise FalsumError(
-                    "'properties' is for .smv and .pml models. A simulator takes formula='...'."
-                )
+                raise FalsumError("'properties' is for .smv and .pml models. A simulator takes a 'formula'.")
         return config
 
     def to_dict(self) -> dict[str, Any]:
@@ -113,38 +105,27 @@ class Config:
 _KINDS = {"study": "study", "question": "analysis"}
 
 
-def check_option_types(config: Config) -> None:
+def _check_options(group: str, spec: Mapping[str, Any]) -> None:
     """An option that is a number or a switch in its file stays one."""
-    for group in ("model", "strategy", "question"):
-        spec = getattr(config, group) or {}
-        if str(spec.get("name")) in options(group):
-            for key, default in read_option(group, spec["name"]).items():
-                if isinstance(default, int | float) and spec.get(key) is not None:
-                    _checked(spec[key], bool if isinstance(default, bool) else float, f"{group}.{key}")
+    file = options(group).get(str(spec.get("name")))
+    for key, default in read_yaml(file).items() if file else ():
+        if isinstance(default, int | float):
+            checked(spec.get(key), (bool if isinstance(default, bool) else float) | None, f"{group}.{key}")
 
 
-def _build(kind: type[T], tree: Mapping[str, Any], prefix: str) -> T:
-    types = {setting.name: setting.type for setting in fields(kind)}  # type: ignore[arg-type]
+def build(kind: type[T], tree: Mapping[str, Any], prefix: str = "") -> T:
+    """A dataclass from its settings, which `prefix` names in errors."""
+    types: dict[str, Any] = {setting.name: setting.type for setting in fields(kind)}  # type: ignore[arg-type]
     for key in tree.keys() - types.keys():
         # A setting may have been typed without its section, as `simulations` for `budget.simulations`.
         nested = [f"{name}.{key}" for name, of in types.items() if is_dataclass(of) and hasattr(of, key)]
         if nested:
             raise FalsumError(f"Unknown setting '{key}'. Did you mean '{nested[0]}'?")
         raise unknown_name("setting", f"{prefix}{key}", [prefix + name for name in types])
-    return kind(**{key: _checked(value, types[key], prefix + key) for key, value in tree.items()})
-
-
-def _checked(value: Any, annotation: Any, name: str) -> Any:
-    if isinstance(annotation, type) and is_dataclass(annotation):
-        return _build(annotation, _checked(value, dict, name), f"{name}.")
-    union = get_args(annotation) if type(None) in get_args(annotation) else (annotation,)
-    allowed = [get_origin(member) or member for member in union]
-    if type(value) in allowed or (type(value) is int and float in allowed):
-        return value
-    if type(value) is float and int in allowed and value.is_integer():  # as in 1e5
-        return int(value)
-    if type(value) is int and str in allowed:
-        return str(value)
-    if isinstance(value, str | dict) and list in allowed:
-        return [value]
-    raise FalsumError(f"'{name}' must be {' or '.join(_WANTED[one] for one in allowed)}, not {value!r}.")
+    values = {}
+    for key, value in tree.items():
+        if is_dataclass(types[key]):
+            values[key] = build(types[key], checked(value, dict, key), f"{key}.")
+        else:
+            values[key] = checked(value, types[key], prefix + key)
+    return kind(**values)

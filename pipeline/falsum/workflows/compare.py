@@ -1,0 +1,75 @@
+"""Stored runs as the rows of a table."""
+
+from pathlib import Path
+
+from falsum.errors import FalsumError
+from falsum.report.comparison import statistics
+from falsum.runs.folder import INFO, RUNS, RunFolder, find_runs
+from falsum.runs.trials import Trial, read_configs, select, trials_of
+from falsum.workflows.session import Listener
+
+
+def compare(
+    *selection: str | Path,
+    runs: str | Path = RUNS,
+    against: str | None = None,
+    output: str | Path | None = None,
+    listener: Listener | None = None,
+) -> list[statistics.Row]:
+    """A row for each requirement and method among the studies, KEY=VALUE conditions or folders selected.
+
+    `output` names a folder for the tables and curves. Runs that are left out cause a warning.
+    """
+    listener = listener or Listener()
+    trials = _trials(_selected([*map(str, selection)], runs, listener), listener)
+    rows = statistics.compare(trials, against)
+    if repeats := len(trials) - sum(len(row.trials) for row in rows):
+        listener.warn(f"Left out {repeats} that a later run repeats, with the same settings and seed.")
+    if output:
+        from falsum.report.comparison.files import write_comparison
+
+        names = ", ".join(path.name for path in write_comparison(rows, Path(output)))
+        listener.note(f"Wrote to {output}: {names}")
+    return rows
+
+
+def _selected(words: list[str], root: str | Path, listener: Listener) -> list[RunFolder]:
+    found, conditions, studies = [], list[str](), list[str]()
+    for word in words:
+        if Path(word, INFO).is_file():
+            found.append(RunFolder(word))
+        elif inside := find_runs(word):
+            found += inside
+        else:
+            (conditions if "=" in word else studies).append(word)
+    searches = []
+    for folder in found or find_runs(root):
+        try:
+            searches += [folder] if folder.kind == "search" else []
+        except FalsumError as error:
+            listener.warn(f"Left out: {error}")
+    if not searches:
+        place = "these folders" if found else root
+        raise FalsumError(f'There are no searches in {place}. Run some: falsum -m "seed=range(10)"')
+    read_configs(searches)
+    return select(searches, [f"study={','.join(studies)}"] * bool(studies) + conditions)
+
+
+def _trials(runs: list[RunFolder], listener: Listener) -> list[Trial]:
+    """A study's in its own order, and others as they were run."""
+    trials, unfinished = [], 0
+    for folder in sorted(
+        runs, key=lambda one: (one.tags.get("study", ""), one.tags.get("row", ""), one.info["started"])
+    ):
+        try:
+            own = trials_of(folder)
+        except FalsumError as error:
+            listener.warn(f"Left out: {error}")
+            continue
+        trials += own
+        unfinished += not own
+    if not trials:
+        raise FalsumError("None of the selected runs has finished.")
+    if unfinished:
+        listener.warn(f"Left out {unfinished} of {len(runs)} runs, which failed or have not finished.")
+    return trials

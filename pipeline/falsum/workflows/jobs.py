@@ -1,0 +1,94 @@
+"""Running what a config describes, or going on with it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from falsum.errors import FalsumError
+from falsum.nested import merged
+from falsum.runs.credentials import reveal
+from falsum.runs.folder import FAILED, INTERRUPTED, RUNS, RunFolder, find_runs
+from falsum.runs.mlflow.mirror import tracking_uri
+from falsum.runs.sources import changed_sources
+from falsum.workflows.config.compose import compose, read_changes
+from falsum.workflows.config.overrides import Overrides, as_words
+from falsum.workflows.config.settings import Config
+from falsum.workflows.session import Completed, Listener, Session, open_session
+from falsum.workflows.status import gate
+
+if TYPE_CHECKING:
+    from falsum.workflows.study import Study
+
+
+def run(*overrides: Overrides, listener: Listener | None = None) -> Completed:
+    """What `falsum OVERRIDES` does: a search, a question, a model check or a study, recorded under runs/.
+
+    Overrides are KEY=VALUE words, lists of them, or mappings such as a section of your own Hydra config.
+    """
+    words = as_words(overrides)
+    return run_config(compose(words), listener, words)
+
+
+def study(*overrides: Overrides, listener: Listener | None = None) -> "Study":
+    """`run` for a study, such as study("+experiment=arch_comp", "study.seeds=3")."""
+    words = as_words(overrides)
+    if (config := compose(words)).kind != "study":
+        raise FalsumError("These settings describe no study. Add +experiment=NAME, or study.seeds=10.")
+    return run_config(config, listener, words).result
+
+
+def resume(
+    run: str | Path | RunFolder | None = None,
+    *overrides: Overrides,
+    runs: str | Path = RUNS,
+    anyway: bool = False,
+    listener: Listener | None = None,
+) -> Completed:
+    """Continue a run, by default the latest unfinished one; `anyway` even if its model's files changed."""
+    folder = RunFolder.open(getattr(run, "path", run), runs) if run else _latest_unfinished(runs)
+    if folder.kind == "check":
+        raise FalsumError(f"{folder.path} is a model-checking run, which cannot be resumed. Start it again.")
+    changed = changed_sources(folder.config["model"], folder.info.get("sources", {}))
+    if changed and not anyway:
+        raise FalsumError(
+            f"{changed[0]} has changed since {folder.path} began, so its simulations may no longer be true. "
+            "Start a new run, or add --anyway."
+        )
+    words = as_words(overrides)
+    stored = merged(folder.config, {"tracking": {"uri": tracking_uri(folder)}})
+    return run_config(Config.of(reveal(merged(stored, read_changes(words)))), listener, words, folder)
+
+
+def _latest_unfinished(root: str | Path) -> RunFolder:
+    stopped = [run for run in find_runs(root) if run.status in (INTERRUPTED, FAILED) and run.kind != "check"]
+    if not stopped:
+        raise FalsumError(f"No run in {root} is waiting to be resumed.")
+    return max(stopped, key=lambda run: run.info["started"])
+
+
+def run_config(
+    config: Config, listener: Listener | None, words: list[str], resumed: RunFolder | None = None
+) -> Completed:
+    with open_session(config.tracking, listener or Listener(), overrides=words, resumed=resumed) as session:
+        job = run_job(config, session)
+        session.listener.completed(job)
+    return job
+
+
+def run_job(config: Config, session: Session) -> Completed:
+    """Each kind is imported when it is needed, since it brings heavy libraries of its own."""
+    if config.kind == "search":
+        from falsum.workflows.search import run_search
+
+        return run_search(config, session)
+    if config.kind == "analysis":
+        from falsum.workflows.analysis import run_analysis
+
+        return run_analysis(config, session)
+    if config.kind == "study":
+        from falsum.workflows.study import run_study
+
+        return run_study(config, session)
+    from falsum.workflows import check
+
+    result = check.run_job(config, session)
+    return Completed(config, result, session.runs[-1], gate([result.verdict]))

@@ -1,0 +1,70 @@
+"""The options of each config group, described."""
+
+from typing import Any
+
+from falsum.errors import FalsumError, unknown_name
+from falsum.systems.catalog import adapters, load_model
+from falsum.systems.variables import Parameter
+from falsum.workflows.config.choices import texts
+from falsum.workflows.config.groups import config_folders, description, options
+from falsum.workflows.config.hydra_bridge import read_option
+
+PLURALS = {
+    "model": "models",
+    "requirement": "requirements",
+    "strategy": "strategies",
+    "parameterization": "parameterizations",
+    "budget": "budgets",
+    "question": "questions",
+    "experiment": "experiments",
+}
+
+
+def list_options(what: str | None = None) -> dict[str, dict[str, list[str]]]:
+    """Lines about each option, by group and name. `what` selects a group, a model or a model's file."""
+    if what and (":" in what or what.lower().endswith((".py", ".fmu"))):
+        return {"model": {what: _signals({"name": what})}}
+    chosen = {group: [*options(group)] for group, plural in PLURALS.items() if what in (None, group, plural)}
+    if what and not chosen:
+        if what not in options("model"):
+            raise unknown_name("group or model", what, [*PLURALS.values(), *options("model")])
+        own = [
+            name for name in options("requirement") if read_option("requirement", name).get("model") == what
+        ]
+        chosen = {"model": [what], "requirement": own}
+    return {group: {name: _described(group, name) for name in names} for group, names in chosen.items()}
+
+
+def _described(group: str, name: str) -> list[str]:
+    file = options(group)[name]
+    builtin = file.is_relative_to(config_folders()[-1])
+    try:
+        lines = _requirement(name) if group == "requirement" else [description(file)]
+        if group == "model" and not (builtin and name in adapters()):  # these have no signals until set up
+            lines += _signals({"name": name} | read_option("model", name))
+    except FalsumError as error:  # one broken file must not hide the others
+        lines = [str(error)]
+    return lines if builtin else [f"{lines[0]} [{file}]", *lines[1:]]
+
+
+def _requirement(name: str) -> list[str]:
+    spec = read_option("requirement", name)
+    formulas = "; ".join(map(str, texts(spec.get("formula"))))
+    return [f"{spec['model']}: {formulas}" if spec.get("model") else formulas]
+
+
+def _signals(spec: dict[str, Any]) -> list[str]:
+    model = load_model(**spec)
+    listed = {
+        "inputs": [_variable(key, rules) for key, rules in model.inputs.items()],
+        "parameters": [_variable(key, rules) for key, rules in model.parameters.items()],
+        "outputs": [f"{key} ({unit})" if unit else key for key, unit in model.outputs.items()],
+    }
+    lines = [f"{kind}: {', '.join(items)}" for kind, items in listed.items() if items]
+    return [*lines, f"horizon {model.horizon:g}, step {model.step:g}"]
+
+
+def _variable(name: str, rules: Parameter) -> str:
+    if rules.choices:
+        return f"{name} {{{', '.join(map(str, rules.choices))}}}"
+    return f"{name} [{rules.low:g}, {rules.high:g}] {rules.unit}".strip()

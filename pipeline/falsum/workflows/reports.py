@@ -1,0 +1,100 @@
+"""A run's page and plots."""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from falsum.checking.result import CheckResult
+from falsum.errors import FalsumError
+from falsum.output_files import Output, output_file
+from falsum.questions.shrinking.shrink import Shrunk
+from falsum.report.analysis import answer_page, images
+from falsum.report.page import write_check_page, write_search_page
+from falsum.report.plots import write_plot
+from falsum.runs.analyses import load_answer
+from falsum.runs.checks import load_check
+from falsum.runs.counterexamples import load_shrunk, named_counterexamples
+from falsum.runs.credentials import reveal
+from falsum.runs.folder import RUNS, RunFolder
+from falsum.runs.searches import load_result
+from falsum.search.result import Result
+from falsum.shell import command_line
+from falsum.workflows.config.requirements import build_requirement
+
+PAGE = "report.html"
+MOST_PLOTS = 20  # for each requirement
+
+
+class Report(NamedTuple):
+    page: Path
+    result: Result | CheckResult | None  # None for a question
+    shrunk: list[Shrunk]
+
+
+def write_report(
+    run: str | Path | RunFolder = "latest", output: str | Path | None = None, *, runs: str | Path = RUNS
+) -> Report:
+    """Make a run's page from its folder, finished or not. `output` names a copy."""
+    folder = run if isinstance(run, RunFolder) else RunFolder.open(run, runs)
+    page = folder.path / PAGE
+    copy = Path(output, PAGE) if output and Path(output).is_dir() else Path(output or page)
+    output_file(copy, Output.PAGE, "--output")
+    result: Result | CheckResult | None = None
+    shrunk = {}
+    if folder.kind == "search":
+        result = _search_result(folder)
+        shrunk = load_shrunk(folder, result)
+        write_search_report(folder, result, shrunk)
+    elif folder.kind == "check":
+        result = load_check(folder)
+        write_check_page(result, page, folder.config, folder.info.get("command"))
+    else:
+        write_answer_report(folder)
+    if copy.resolve() != page.resolve():
+        shutil.copy(page, copy)
+    return Report(copy, result, list(shrunk.values()))
+
+
+def write_search_report(
+    run: RunFolder, result: Result, shrunk: Mapping[str, Shrunk], brief: bool = False
+) -> None:
+    """The page, and plots of the shrunk and the first counterexamples, or else of the closest run.
+
+    `brief` plots only the shrunk ones, if there are any.
+    """
+    plots = [(stem, one.formula, one.run) for stem, one in shrunk.items()]
+    for stem, one, found in named_counterexamples(result):
+        if found in one.counterexamples[:MOST_PLOTS] and not (brief and shrunk):
+            plots.append((stem, one.formula, found))
+    (run.path / "closest.png").unlink(missing_ok=True)
+    assert result.closest
+    for stem, formula, found in plots or [("closest", result.formula, result.closest)]:
+        write_plot(found.trace, formula, run.path / f"{stem}.png", result.model.inputs)
+    write_search_page(result, run.path / PAGE, list(shrunk.values()), run.config, _command(run, bool(plots)))
+
+
+def write_answer_report(run: RunFolder) -> None:
+    answer, exhibits = load_answer(run)
+    drawn = images(answer)
+    for name, image in drawn.items():
+        run.write(f"{name}.png", image)
+    run.write(PAGE, answer_page(answer, exhibits, drawn, run.config, _command(run, bool(exhibits))))
+
+
+def _command(run: RunFolder, has_counterexample: bool) -> str | None:
+    """What the page shows under "Run it again"."""
+    return command_line("falsum", "replay", run.path) if has_counterexample else run.info.get("command")
+
+
+def _search_result(folder: RunFolder) -> Result:
+    """With today's model only if a trace was not kept, and has to be simulated again."""
+    result = load_result(folder)
+    if result.closest is None:
+        raise FalsumError(f"No simulation of {folder.path} finished, so there is nothing to show.")
+    each = result.requirements.values() or [result]
+    shown = [found for one in each for found in one.counterexamples[:MOST_PLOTS] or [one.closest] if found]
+    if all(found.recorded is not None for found in shown):
+        return result
+    config = reveal(folder.config)
+    return load_result(folder, build_requirement(config["model"], config["requirement"]).model)
