@@ -46,6 +46,8 @@ class Feasibility:
 
     def breach(self, stimulus: Stimulus) -> str | None:
         """The first range, input rule or constraint that the stimulus breaks."""
+        if malformed := self._malformed(stimulus):
+            return malformed
         for name, rules in self.variables.items():
             for value in (
                 stimulus.inputs[name].values if isinstance(rules, Input) else [stimulus.parameters[name]]
@@ -58,9 +60,21 @@ class Feasibility:
         for name, rules in self.model.inputs.items():
             if broken := broken_timing(stimulus.inputs[name], rules, self.model.step):
                 return f"'{name}' {broken}."
-        for constraint, margins in zip(self.constraints, self.margins(stimulus), strict=True):
-            if not (margins > 0).all():
-                return f"The constraint `{constraint}` is broken."
+        if self.constraints:
+            for constraint, margins in zip(self.constraints, self.margins(stimulus), strict=True):
+                if not (margins > 0).all():
+                    return f"The constraint `{constraint}` is broken."
+        return None
+
+    def _malformed(self, stimulus: Stimulus) -> str | None:
+        for name in self.model.inputs.keys() - stimulus.inputs.keys():
+            return f"The input '{name}' is missing."
+        for name in self.model.parameters.keys() - stimulus.parameters.keys():
+            return f"The parameter '{name}' is missing."
+        for name, waveform in stimulus.inputs.items():
+            times = list(waveform.times)
+            if times[:1] != [0] or times != sorted(times) or len(times) != len(waveform.values):
+                return f"'{name}' needs times that rise from 0, and as many values."
         return None
 
     def margins(self, stimulus: Stimulus) -> np.ndarray:
@@ -98,6 +112,8 @@ def _instantaneous(constraint: Formula) -> bool:
 
 
 def broken_timing(waveform: Waveform, rules: Input, step: float) -> str | None:
+    if not rules.hold and rules.grid is None and not rules.discrete:
+        return None
     times, stepwise = np.array(waveform.times), waveform.interpolation == "constant"
     if not stepwise and len(times) > 1 and (rules.discrete or rules.grid is not None):
         return "must be piecewise constant"

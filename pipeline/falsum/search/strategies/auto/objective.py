@@ -39,14 +39,18 @@ class Leaf:
         return not self.logical and not _affine(_difference(self.predicate))
 
     def margin(self, signals: Mapping[str, np.ndarray]) -> np.ndarray:
-        """Positive where it helps the requirement. Equalities and Booleans give 1 or -1."""
+        """Positive where it helps the requirement. Equalities and Booleans give 1 or -1, and NaN gives NaN."""
         match self.predicate:
             case f.Proposition(name):
-                return self.sign * np.where(signals[name], 1.0, -1.0)
+                sides = [signals[name]]
+                true = signals[name].astype(bool)
             case f.Compare("==" | "!=" as operator, left, right):
-                equal = term_values(left, signals) == term_values(right, signals)
-                return self.sign * np.where(equal == (operator == "=="), 1.0, -1.0)
-        return self.sign * term_values(_difference(self.predicate), signals)
+                sides = [term_values(left, signals), term_values(right, signals)]
+                true = (sides[0] == sides[1]) == (operator == "==")
+            case _:
+                return self.sign * term_values(_difference(self.predicate), signals)
+        unknown = reduce(np.logical_or, [side != side for side in sides])  # unlike isnan, this takes labels
+        return np.where(unknown, np.nan, np.where(true, self.sign, -self.sign))
 
 
 class Guide:
@@ -120,6 +124,10 @@ class Guide:
             ]
             self._monitors[step, samples, periods] = Monitor(formulas, np.arange(samples, dtype=float))
         return self._monitors[step, samples, periods]
+
+    def monitor_at(self, time: np.ndarray) -> Monitor:
+        """For margins at any stamps: one formula per part and moment."""
+        return Monitor([self._during(part, k, MOMENTS) for part in self.parts for k in range(MOMENTS)], time)
 
     def _during(self, part: Formula, period: int, periods: int) -> Formula:
         if not isinstance(part, f.Always):

@@ -115,7 +115,7 @@ class Portfolio(Strategy):
         if pending is None:
             self._seen.add(hash(stimulus))
         gain = 0.0
-        if observation.failure:
+        if observation.failure or _ended_too_soon(observation):
             self.archive.failures.append(self.space.population([stimulus]))
         elif observation.digest is not None:
             run, gain = self.archive.add(observation, pending.target if pending else None)
@@ -127,6 +127,11 @@ class Portfolio(Strategy):
                 self._spent[name] *= MEMORY
             self._earned[pending.proposer] += np.sqrt(gain)
             self._spent[pending.proposer] += 1
+
+
+def _ended_too_soon(observation: Observation) -> bool:
+    """Whether a run stopped before it gave any bound on any part of the formula."""
+    return bool(observation.stopped) and not any(part < np.inf for part in observation.parts)
 
 
 def alone(proposer: str) -> Callable[[Problem, np.random.Generator], Portfolio]:

@@ -12,6 +12,9 @@ from falsum.search.strategies.auto.objective import FAR, MOMENTS, PERIODS, Guide
 
 CELLS = 256
 MOST_SIGNALS = 64
+_LARGEST = 1e30  # finite in single precision, in which digests are stored
+_ROUNDING = 1e-6  # in steps: a stamp this near a sample is that sample
+_STEPWISE = 0.1  # a margin that changes at a smaller share of its samples shows no slope
 _JUMP = 10.0  # in spreads: more than an ordinary margin
 
 
@@ -51,44 +54,72 @@ class Sketcher:
         self.flips = np.array([1.0 if leaf.worst else -1.0 for leaf in guide.leaves])
         self.spreads: np.ndarray = np.empty(0)
         self._stepwise: np.ndarray = np.empty(0, bool)
-        self._monitor = guide.monitor(space.step, self.wide.span + 1, MOMENTS)
+        self._grid = space.time[: self.wide.span + 1]
 
     def digest(self, trace: Trace) -> np.ndarray:
-        end, leaves = self.wide.span + 1, self.guide.leaves
-        signals = {"time": trace.time[:end]} | {name: values[:end] for name, values in trace.items()}
-        margins = _bounded(np.array([leaf.margin(signals) for leaf in leaves]))
-        if not len(self.spreads):
-            spreads = np.array([m.std() if np.ptp(m) else abs(m[0]) or 1.0 for m in margins])
-            self.spreads = np.maximum(spreads, 1e-30).astype(np.float32)
-            self._stepwise = (np.diff(margins) != 0).mean(1) < 0.1
-        margins = np.clip(margins / self.spreads[:, None], -FAR, FAR)
-        sloped = {str(k): self._sloped(k, margin)[None] for k, margin in enumerate(margins)}
-        values = np.clip(self._monitor.robustness(sloped, clip=False), -FAR, FAR)
+        """Of any trace: it may stop early, have stamps between the model's samples, or hold NaN."""
+        end = trace.time.searchsorted(self._grid[-1] + _ROUNDING * self.space.step, "right")
+        time = trace.time[:end]
+        signals = {"time": time} | {name: values[:end] for name, values in trace.items()}
+        margins = np.array([leaf.margin(signals) for leaf in self.guide.leaves])
+        spreads, stepwise = self.spreads, self._stepwise
+        if not len(spreads):
+            spreads = np.array([_spread(margin) for margin in margins], np.float32)
+            stepwise = np.array([_is_stepwise(margin) for margin in margins])
+        margins = np.clip(margins / spreads[:, None], -FAR, FAR)
 
-        # Flipped so that the decisive margin over any stretch of time is the least.
-        starts = np.concatenate([[0], self.edges[:-1] + 1])
-        pooled = np.minimum.reduceat(margins[:, : self.edges[-1] + 1] * self.flips[:, None], starts, axis=1)
         given = {*self.space.inputs, *self.space.parameters, *self.named}
         others = [name for name in sorted(trace) if name not in given and trace[name].dtype.kind in "fiub"]
-        ticks = np.minimum(self.edges, end - 1)
-        sampled = [signals[name][ticks] for name in [*self.named, *others[:MOST_SIGNALS]]]
-        flat = np.concatenate([self.spreads, self._stepwise, values.ravel(), pooled.ravel(), *sampled])
-        return _bounded(flat).astype(np.float32)
+        # For each cell edge, the last stamp that is not later. After an early stop, that is the last one.
+        last = (time / self.space.step).searchsorted(self.edges + _ROUNDING, "right") - 1
+        sampled = [_without_gaps(signals[name][last]) for name in [*self.named, *others[:MOST_SIGNALS]]]
+        pooled = map(_without_gaps, self._pooled(margins, last))
+        flat = np.concatenate([spreads, stepwise, self._moments(time, margins, stepwise), *pooled, *sampled])
+        return np.clip(flat, -_LARGEST, _LARGEST).astype(np.float32)
 
-    def _sloped(self, k: int, margin: np.ndarray) -> np.ndarray:
+    def _pooled(self, margins: np.ndarray, last: np.ndarray) -> np.ndarray:
+        """Each leaf's least margin over each cell, flipped so that the least is the decisive one."""
+        starts = np.minimum(np.append(0, last[:-1] + 1), last[-1])
+        return np.fmin.reduceat(margins[:, : last[-1] + 1] * self.flips[:, None], starts, axis=1)
+
+    def _moments(self, time: np.ndarray, margins: np.ndarray, stepwise: np.ndarray) -> np.ndarray:
+        """Each part's value in each moment, on the trace's own stamps.
+
+        A margin that is not known counts as safe, so a part that is undecided gets its upper bound.
+        """
+        ticks = time / self.space.step
+        unreached = self._grid[math.floor(ticks[-1] + _ROUNDING) + 1 :]
+        sloped = {
+            str(k): np.append(self._sloped(k, margin, stepwise[k]), np.full(len(unreached), FAR))[None]
+            for k, margin in enumerate(np.nan_to_num(margins, nan=FAR))
+        }
+        stamps = np.append(time, unreached)
+        if len(stamps) == len(self._grid):
+            monitor = self.guide.monitor(self.space.step, len(stamps), MOMENTS)
+        else:
+            monitor = self.guide.monitor_at(stamps)
+        moments = np.clip(monitor.robustness(sloped, clip=False), -FAR, FAR).reshape(-1, MOMENTS)
+        if len(unreached) or np.isnan(margins).any():
+            # A moment that was not seen takes the value before it, or stopping would count against a run.
+            for row in moments:
+                seen = np.where(row < FAR, np.arange(MOMENTS), 0)
+                row[:] = row[np.maximum.accumulate(seen)]
+        return moments.ravel()
+
+    def _sloped(self, k: int, margin: np.ndarray, stepwise: bool) -> np.ndarray:
         """A stepwise condition becomes a constraint; a stepwise claim weighs as long as its sign lasts."""
         leaf = self.guide.leaves[k]
-        if not (leaf.logical or self._stepwise[k]):
+        if not (leaf.logical or stepwise):
             return margin
         safe = margin > 0
         if leaf.guard:
-            return margin + np.where(safe, _JUMP, -_JUMP)
-        changes = np.flatnonzero(np.diff(safe)) + 1
-        ticks = np.arange(len(margin))
-        lasts = (np.append(changes, 2 * len(margin))[np.searchsorted(changes, ticks, "right")] - ticks) / len(
-            margin
-        )
-        return np.where(safe, lasts, -lasts) if leaf.logical else margin * np.minimum(lasts, 1)
+            sloped = margin + np.where(safe, _JUMP, -_JUMP)
+        else:
+            changes, samples = np.flatnonzero(np.diff(safe)) + 1, np.arange(len(margin))
+            ends = np.append(changes, 2 * len(margin))[np.searchsorted(changes, samples, "right")]
+            lasts = (ends - samples) / len(margin)
+            sloped = np.where(safe, lasts, -lasts) if leaf.logical else margin * np.minimum(lasts, 1)
+        return np.where(margin < FAR, sloped, FAR)
 
     def sketch(self, digest: np.ndarray) -> Sketch:
         leaves, parts = len(self.guide.leaves), len(self.guide.parts)
@@ -99,6 +130,23 @@ class Sketcher:
         return Sketch(values.reshape(parts, MOMENTS).astype(float), channels.reshape(-1, len(self.edges)))
 
 
-def _bounded(values: np.ndarray) -> np.ndarray:
-    """Finite in single precision, in which digests are stored."""
-    return np.fmax(np.fmin(values, 1e30), -1e30)
+def _spread(margin: np.ndarray) -> float:
+    """Its standard deviation or, if it is constant, its size."""
+    finite = np.clip(margin[np.isfinite(margin)], -_LARGEST, _LARGEST)
+    if not finite.any():
+        return 1.0
+    return max(finite.std() if np.ptp(finite) else abs(finite[0]), 1 / _LARGEST)
+
+
+def _is_stepwise(margin: np.ndarray) -> bool:
+    known = margin[~np.isnan(margin)]
+    return bool(np.count_nonzero(known[1:] != known[:-1]) < _STEPWISE * (len(known) - 1))
+
+
+def _without_gaps(values: np.ndarray) -> np.ndarray:
+    """For the learned models, which need numbers: the last finite value stands in for any other."""
+    finite = np.isfinite(values)
+    if finite.all():
+        return values
+    latest = np.maximum.accumulate(np.where(finite, np.arange(len(values)), finite.argmax()))
+    return values[latest] if finite.any() else np.zeros(len(values))
