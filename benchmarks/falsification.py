@@ -16,7 +16,7 @@ import numpy as np
 from scipy.signal import lfilter
 
 import falsum
-from falsum.search.strategies.auto.portfolio import PROPOSERS
+from falsum.search.strategies.auto.proposer import BUILT_IN as PROPOSERS
 
 # Mean simulations of the best tool of ARCH-COMP 2025, as quoted in Table 1 of arXiv 2609.20752
 RECORDS = {

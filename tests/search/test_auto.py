@@ -9,8 +9,8 @@ import falsum
 from falsum.inputs.shapes import draw_shapes
 from falsum.inputs.variation import splice
 from falsum.search.loop import Search
-from falsum.search.strategies.auto.portfolio import PROPOSERS
-from falsum.search.strategies.auto.rollout import filtered, roll_out
+from falsum.search.strategies.auto.proposer import BUILT_IN as PROPOSERS
+from falsum.surrogates.rollout import filtered, roll_out
 
 
 def observations(*problem, **options):

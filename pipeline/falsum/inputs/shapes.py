@@ -9,6 +9,14 @@ import numpy as np
 from falsum.inputs.population import Population
 from falsum.inputs.space import Space
 
+_FEW_POINTS = 0.2  # the share of signals with one to three points, beside a log-uniform number
+_PERIODIC = 0.3  # the share of pulse trains
+_DUTY = (0.1, 0.9)  # of half of them; the others are square
+_SMALL, _SMALLEST = 0.3, 100.0  # this share of signals is scaled down, by up to this factor
+_AROUND_REST = 0.6  # the share of those that lie around zero, and not around any level
+# Each draw gets its own share of values at a bound. Beyond 0 to 1, the ranges stand for none and all.
+_LEVELS_AT_BOUND, _PARAMETERS_AT_BOUND = (0.2, 1.4), (-1, 1.2)
+
 
 def draw_shapes(space: Space, rng: np.random.Generator, size: int, limits: np.ndarray) -> Population:
     """Random stimuli with at most `limits` control points per input."""
@@ -16,26 +24,28 @@ def draw_shapes(space: Space, rng: np.random.Generator, size: int, limits: np.nd
     _, inputs, room = population.ticks.shape
     each = (size, inputs, 1)
     counts = np.floor((limits[:, None] + 1.0) ** rng.random(each)).astype(np.int64)
-    counts = np.where(rng.random(each) < 0.2, np.minimum(rng.integers(1, 4, each), limits[:, None]), counts)
+    few = rng.random(each) < _FEW_POINTS
+    counts = np.where(few, np.minimum(rng.integers(1, 4, each), limits[:, None]), counts)
     index = np.arange(room)
 
     gaps = rng.exponential(size=(size, inputs, room)) ** rng.choice([1, 2], each)
-    periodic = rng.random(each) < 0.3
-    duty = np.where(rng.random(each) < 0.5, 0.5, rng.uniform(0.1, 0.9, each))
+    periodic = rng.random(each) < _PERIODIC
+    duty = np.where(rng.random(each) < 0.5, 0.5, rng.uniform(*_DUTY, each))
     gaps = np.where(periodic, np.where(index % 2, duty, 1 - duty), gaps) * (index < counts)
     population.ticks[:] = (gaps.cumsum(2) - gaps) / gaps.sum(2, keepdims=True) * space.span
     population.counts[:] = counts[..., 0]
 
     levels = rng.random((size, inputs, room))
-    levels = np.where(rng.random(levels.shape) < rng.uniform(0.2, 1.4, each), np.rint(levels), levels)
+    at_bound = rng.random(levels.shape) < rng.uniform(*_LEVELS_AT_BOUND, each)
+    levels = np.where(at_bound, np.rint(levels), levels)
     pulse = np.where(index % 2, levels[..., :1], np.where(levels[..., :1] < 0.5, 1.0, 0.0))
     levels = np.where(periodic, np.where(rng.random(each) < 0.5, pulse, 1 - pulse), levels)
-    gain = np.where(rng.random(each) < 0.3, 100.0 ** -rng.random(each), 1.0)
-    rest = np.where(rng.random(each) < 0.6, resting_levels(space)[:, None], rng.random(each))
+    gain = np.where(rng.random(each) < _SMALL, _SMALLEST ** -rng.random(each), 1.0)
+    rest = np.where(rng.random(each) < _AROUND_REST, resting_levels(space)[:, None], rng.random(each))
     population.levels[:] = rest + gain * (levels - rest)
 
     parameters = rng.random(population.parameters.shape)
-    at_bound = rng.random(parameters.shape) < rng.uniform(-1, 1.2, (size, 1))
+    at_bound = rng.random(parameters.shape) < rng.uniform(*_PARAMETERS_AT_BOUND, (size, 1))
     population.parameters[:] = np.where(at_bound, np.rint(parameters), parameters)
     return space.conform(population)
 

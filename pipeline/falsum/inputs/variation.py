@@ -10,6 +10,20 @@ from falsum.inputs.space import Space
 
 Cost = Callable[[Population], np.ndarray]
 
+_FEWEST_SURVIVORS, _CHILDREN_EACH = 4, 8
+_EDITS = (1, 1, 1, 2, 2, 3)  # to a child's signals; mostly one, so that a good edit is not spoilt
+_INPUT_WEIGHT = 3  # a signal is changed as often as so many parameters
+_BOTH = 0.3  # the share of children with new parameters that get an edit too
+_FINEST, _FINEST_PARAMETER = 200.0, 300.0  # steps are log-uniform, down to this fraction of the range
+_ALONG_VALLEY, _VALLEY_STEP = 0.35, 0.7  # the share of steps toward or away from another member; their size
+# The kind of an edit is the first of these that a uniform number lies below. Up to _BORROW no switch moves.
+_SET, _RAISE, _SCALE, _LEVEL, _BORROW, _MOVE, _DROP, _SHIFT = 0.25, 0.47, 0.55, 0.65, 0.7, 0.79, 0.85, 0.94
+_SET_INSIDE = 0.35  # the share of new levels that are not a bound
+_NEAR_LEVEL = 0.2  # levels this close may move as one, like the tops of a pulse train
+_ONE_INPUT = 0.4  # the share of shifts that leave the other inputs in place
+_FARTHEST_MOVE = 0.3  # of a switch, as a share of the run
+_LONGEST_STRETCH = 2.5  # in runs, so that many stretches cover the whole
+
 
 def evolve(
     space: Space,
@@ -27,7 +41,7 @@ def evolve(
     exp(-cost / temperature), which is what sorting under Gumbel noise does.
     """
     population, costs = start, cost(start)
-    keep = max(4, size // 8)
+    keep = max(_FEWEST_SURVIVORS, size // _CHILDREN_EACH)
     for generation in range(generations + 1):
         order = np.argsort(costs - temperature * rng.gumbel(size=len(costs)), kind="stable")[:keep]
         population, costs = population.take(order), costs[order]
@@ -42,21 +56,22 @@ def evolve(
 def mutate(space: Space, rng: np.random.Generator, population: Population, limits: np.ndarray) -> Population:
     """Change each member a little or a lot, in place."""
     size, parameters = population.parameters.shape
-    share = 1.0 if not space.inputs else parameters / (parameters + 3 * len(space.inputs))
+    share = 1.0 if not space.inputs else parameters / (parameters + _INPUT_WEIGHT * len(space.inputs))
     tuned = np.less(rng.random(size), share)
     if space.inputs:
-        edits = np.where(tuned, rng.random(size) < 0.3, rng.choice([1, 1, 1, 2, 2, 3], size))
-        draws = rng.random((size, 3, 8))
+        edits = np.where(tuned, rng.random(size) < _BOTH, rng.choice(_EDITS, size))
+        draws = rng.random((size, max(_EDITS), 8))
         _edit(population, edits, draws, limits, space.span, space.adaptive)
     if parameters:
         shape = (size, parameters)
         chosen = rng.random(shape) < rng.random((size, 1)) ** 2
         chosen[np.arange(size), rng.integers(parameters, size=size)] = True
-        steps = rng.normal(size=shape) * 300.0 ** -rng.random((size, 1)) * chosen
+        steps = rng.normal(size=shape) * _FINEST_PARAMETER ** -rng.random((size, 1)) * chosen
         # Survivors line up along a valley, so their differences point along it.
         apart = rng.permutation(population.parameters) - population.parameters
-        along = apart * rng.normal(0, 0.7, (size, 1))
-        population.parameters[:] += np.where(rng.random((size, 1)) < 0.35, along, steps) * tuned[:, None]
+        along = apart * rng.normal(0, _VALLEY_STEP, (size, 1))
+        steps = np.where(rng.random((size, 1)) < _ALONG_VALLEY, along, steps)
+        population.parameters[:] += steps * tuned[:, None]
     return space.conform(population)
 
 
@@ -84,37 +99,37 @@ def _edit(
         for edit in range(edits[member]):
             kind, which, where, width, amount, side, other, together = draws[member, edit]
             if not timed:
-                kind *= 0.7
+                kind *= _BORROW
             start, end = _stretch_of_time(where, width, span)
-            step = 200.0**-amount * (1 if side < 0.5 else -1)
+            step = _FINEST**-amount * (1 if side < 0.5 else -1)
             for i in range(inputs):
-                if i != int(which * inputs) and (kind < 0.85 or together < 0.4):
+                if i != int(which * inputs) and (kind < _DROP or together < _ONE_INPUT):
                     continue
                 times, values, count = ticks[member, i], levels[member, i], counts[member, i]
-                if kind < 0.55:  # a stretch of time gets a new level, or is raised, lowered or scaled
+                if kind < _SCALE:  # a stretch of time gets a new level, or is raised, lowered or scaled
                     first, count = _cut(times, values, count, start, limits[i] if timed else 0)
                     last, count = _cut(times, values, count, end, limits[i] if timed else 0)
                     for k in range(first, count if end >= span else max(last, first + 1)):
-                        if kind < 0.25:
-                            values[k] = amount if other < 0.35 else (side >= 0.5)
-                        elif kind < 0.47:
+                        if kind < _SET:
+                            values[k] = amount if other < _SET_INSIDE else (side >= 0.5)
+                        elif kind < _RAISE:
                             values[k] += step
                         else:
                             values[k] *= np.exp(2 * step)
-                elif kind < 0.65:  # one level moves, alone or with all that are near it
+                elif kind < _LEVEL:  # one level moves, alone or with all that are near it
                     chosen = int(where * count)
                     level = values[chosen]
                     for k in range(count):
-                        if k == chosen or (other < 0.5 and abs(values[k] - level) < 0.2):
+                        if k == chosen or (other < 0.5 and abs(values[k] - level) < _NEAR_LEVEL):
                             values[k] = level + step
-                elif kind < 0.7:  # the whole input comes from another member
+                elif kind < _BORROW:  # the whole input comes from another member
                     donor = int(other * size)
                     count = counts[donor, i]
                     for k in range(count):
                         times[k], values[k] = ticks[donor, i, k], levels[donor, i, k]
-                elif kind < 0.79:  # one switch moves
-                    times[int(where * count)] += int(0.3 * step * span)
-                elif kind < 0.85:  # one switch goes
+                elif kind < _MOVE:  # one switch moves
+                    times[int(where * count)] += int(_FARTHEST_MOVE * step * span)
+                elif kind < _DROP:  # one switch goes
                     if count > 1:
                         count -= 1
                         for k in range(1 + int(where * count), count):
@@ -122,7 +137,7 @@ def _edit(
                 else:  # all that follows an instant is shifted or stretched
                     for k in range(1, count):
                         if times[k] >= start:
-                            reach = 0.3 * span if kind < 0.94 else 0.5 * (times[k] - start)
+                            reach = _FARTHEST_MOVE * span if kind < _SHIFT else 0.5 * (times[k] - start)
                             times[k] = max(start, times[k] + int(step * reach))
                 counts[member, i] = count
 
@@ -130,7 +145,7 @@ def _edit(
 @compiled
 def _stretch_of_time(where: float, width: float, span: int) -> tuple[int, int]:
     """Log-uniform in length, and often touching an end."""
-    length = span * 2.5 * 200.0**-width
+    length = span * _LONGEST_STRETCH * _FINEST**-width
     start = where * (span + length) - length
     return int(max(start, 0.0)), int(min(start + length, span)) + 1
 

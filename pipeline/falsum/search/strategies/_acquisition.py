@@ -1,4 +1,4 @@
-"""What the Gaussian-process strategies share: a first design, refinement, and a sampler."""
+"""What the Gaussian-process strategies share: a first design, growth, and a sampler."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from falsum.inputs.population import Population
-from falsum.inputs.refinement import Refinement
 from falsum.inputs.shapes import draw_shapes
 from falsum.inputs.variation import evolve
 from falsum.logic.formula import Formula
+from falsum.search.strategies._growth import PointGrowth
 from falsum.search.strategy import Observation, Problem, Proposal, Strategy
 from falsum.surrogates.blas_threads import one_thread
 from falsum.surrogates.stimulus_processes import StimulusProcesses
@@ -30,7 +30,7 @@ class Acquiring(Strategy):
         super().__init__(problem, rng)
         self.initial, self.temperature = max(2, initial), temperature
         self.processes = StimulusProcesses(self.space, modelled, rng)
-        self.refinement = Refinement(self.space, patience)
+        self.growth = PointGrowth(self.space, patience)
         self._seen: set[int] = set()
 
     @abstractmethod
@@ -45,7 +45,7 @@ class Acquiring(Strategy):
 
     @one_thread()
     def ask(self) -> Proposal:
-        space, rng, extra = self.space, self.rng, self.refinement.extra
+        space, rng, extra = self.space, self.rng, self.growth.extra
         if len(self.processes) < self.initial:
             return Proposal(space.decode(rng.random(space.dimension(extra)), extra), "initial")
         self.processes.fit()
@@ -63,6 +63,6 @@ class Acquiring(Strategy):
     def tell(self, observation: Observation) -> None:
         stimulus = observation.proposal.stimulus
         self._seen.add(hash(stimulus))
-        self.refinement.tell(observation.robustness)
+        self.growth.tell(observation.robustness)
         values = () if observation.failure else self.values(observation)
         self.processes.add(self.space.population([stimulus]), values, observation.robustness)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from falsum.inputs.refinement import Refinement
+from falsum.search.strategies._growth import PointGrowth
 from falsum.search.strategies._optimizer import require
 from falsum.search.strategy import Observation, Problem, Proposal, Strategy
 
@@ -18,7 +18,7 @@ class Design(Strategy):
     def __init__(self, problem: Problem, rng: np.random.Generator, patience: int = 50) -> None:
         super().__init__(problem, rng)
         require("patience", patience, 1)
-        self.refinement = Refinement(self.space, patience)
+        self.growth = PointGrowth(self.space, patience)
         self._extra: int | None = None
 
     @abstractmethod
@@ -26,10 +26,10 @@ class Design(Strategy):
         """Endless points of the unit box."""
 
     def ask(self) -> Proposal:
-        extra = self.refinement.extra
+        extra = self.growth.extra
         if extra != self._extra:
             self._extra, self._points = extra, self.points(self.space.dimension(extra))
         return Proposal(self.space.decode(next(self._points), extra), self.origin)
 
     def tell(self, observation: Observation) -> None:
-        self.refinement.tell(observation.robustness)
+        self.growth.tell(observation.robustness)

@@ -7,7 +7,7 @@ from collections.abc import Generator
 import numpy as np
 
 from falsum.errors import FalsumError
-from falsum.inputs.refinement import Refinement
+from falsum.search.strategies._growth import PointGrowth
 from falsum.search.strategy import Observation, Problem, Proposal, Strategy
 
 # Yields points of the unit box as rows, and is sent their robustness: infinite where a simulation failed.
@@ -20,8 +20,8 @@ RIM = 0.15  # a band outside the box that counts as its boundary, so that sample
 class _Descent:
     """One start of an optimiser, and the batch that it waits for."""
 
-    def __init__(self, steps: Steps, refinement: Refinement) -> None:
-        self.steps, self.refinement, self.extra = steps, refinement, refinement.extra
+    def __init__(self, steps: Steps, growth: PointGrowth) -> None:
+        self.steps, self.growth, self.extra = steps, growth, growth.extra
         self.opening = True
         self._take(next(steps))
 
@@ -33,7 +33,7 @@ class _Descent:
         """Pass the finished batch on, unless the descent has stalled."""
         # The first batch only explores, so its length is not held against the optimiser.
         counted = [self.values.min()] if self.opening else self.values
-        if any(self.refinement.tell(value) for value in counted):
+        if any(self.growth.tell(value) for value in counted):
             return False
         self.opening = False
         self._take(self.steps.send(self.values))
@@ -81,16 +81,16 @@ class Optimizer(Strategy):
         descent.values[row] = math.inf if math.isnan(value) else value
         if not np.isnan(descent.values).any() and not descent.advance():
             self._descents.remove(descent)
-            self._from_best = descent.refinement.extra > self.extra
-            self.extra = max(self.extra, descent.refinement.extra)
+            self._from_best = descent.growth.extra > self.extra
+            self.extra = max(self.extra, descent.growth.extra)
 
     def _begin(self) -> _Descent:
         dimension = self.space.dimension(self.extra)
-        refinement = Refinement(self.space, max(LEAST_PATIENCE, self.patience * dimension))
-        refinement.extra = self.extra
+        growth = PointGrowth(self.space, max(LEAST_PATIENCE, self.patience * dimension))
+        growth.extra = self.extra
         start = self._best_point() if self._from_best else None
         self._from_best = False
-        self._descents.append(_Descent(self.steps(dimension, start), refinement))
+        self._descents.append(_Descent(self.steps(dimension, start), growth))
         return self._descents[-1]
 
     def _best_point(self) -> np.ndarray | None:

@@ -1,5 +1,7 @@
 """The `bisection` proposer of `auto`, alone."""
 
-from falsum.search.strategies.auto.portfolio import alone
+from functools import partial
 
-STRATEGY = alone("bisection")
+from falsum.search.strategies.auto.portfolio import Portfolio
+
+STRATEGY = partial(Portfolio, proposers=["bisection"])

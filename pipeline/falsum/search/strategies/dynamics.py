@@ -1,5 +1,7 @@
 """The `dynamics` proposer of `auto`, alone."""
 
-from falsum.search.strategies.auto.portfolio import alone
+from functools import partial
 
-STRATEGY = alone("dynamics")
+from falsum.search.strategies.auto.portfolio import Portfolio
+
+STRATEGY = partial(Portfolio, proposers=["dynamics"])

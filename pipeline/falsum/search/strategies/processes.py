@@ -1,5 +1,7 @@
 """The `processes` proposer of `auto`, alone."""
 
-from falsum.search.strategies.auto.portfolio import alone
+from functools import partial
 
-STRATEGY = alone("processes")
+from falsum.search.strategies.auto.portfolio import Portfolio
+
+STRATEGY = partial(Portfolio, proposers=["processes"])

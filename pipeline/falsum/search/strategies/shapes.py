@@ -1,5 +1,7 @@
 """The `shapes` proposer of `auto`, alone."""
 
-from falsum.search.strategies.auto.portfolio import alone
+from functools import partial
 
-STRATEGY = alone("shapes")
+from falsum.search.strategies.auto.portfolio import Portfolio
+
+STRATEGY = partial(Portfolio, proposers=["shapes"])

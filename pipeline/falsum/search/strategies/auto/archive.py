@@ -8,21 +8,35 @@ import numpy as np
 
 from falsum.inputs.population import Population
 from falsum.logic.structure import split
-from falsum.search.strategies.auto.objective import Guide
-from falsum.search.strategies.auto.sketch import Sketch, Sketcher
+from falsum.search.strategies.auto.objective import Objective, by_period
+from falsum.search.strategies.auto.sketch import Sketcher
 from falsum.search.strategy import Observation, Problem
 from falsum.surrogates.part_processes import combine, logged_scores
+from falsum.surrogates.sampling import weighted_index
 from falsum.surrogates.stimulus_processes import StimulusProcesses
+from falsum.surrogates.trace_model import TrainingRun
 
-KEPT, RECENT = 64, 8
+KEPT, RECENT = 64, 8  # so many runs are kept: the best for some goal, and the latest
+KEPT_FAILURES = 32
+COARSE_CELLS = 8  # of time, over which inputs are compared to find a run's neighbours
+TINY = 1e-12  # keeps a score of zero out of a denominator
 NOTABLE = 0.05  # a gain of this share of the best score counts as progress
+_PERIOD_RANK = 4  # to be kept, a run must rank this much higher in one period than over the whole run
+_PERIOD_GAIN = 0.1  # what a gain in one period is worth, against one over the whole run
+_FLAT_TIES, _FLAT_SURPLUS = 8, 3  # so many ties at the best, or runs beyond two a level, are no accident
+_LONGEST_LEAD = 3  # in distances from zero: one very bad run must not make a goal look promising
+_LEAST_PROMISE = 1e-3  # so that no goal is given up for good
+_GOAL_PATIENCE = 4  # so many fruitless attempts halve a goal's chance of being chosen
+_PERIOD_PATIENCE = 6  # after so many runs without progress, a quarter of the targets are single periods
+_RUNNER_UP_PATIENCE, _LONGEST_STALL = 40, 60  # after 40 such runs, half of the parents are runners-up
+_FAILURE_REACH = 1.5  # a failure counts until it lies this much farther away than a run that worked
+_PREDICT_FROM = 3  # runs; a process fitted to fewer says nothing
+_LOGGING_TUNING = 2  # steps of tuning for predictions that are only logged, and so must be cheap
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
-    member: Population
-    inputs: np.ndarray  # [input, cell of the sketch]
-    sketch: Sketch
+class ArchivedRun(TrainingRun):
+    moments: np.ndarray  # [part of the objective, moment]
     robustness: float
     parts: tuple[float, ...]  # the robustness of each of the problem's parts
     scores: np.ndarray  # [goal, period], period 0 being the whole run
@@ -42,42 +56,41 @@ class Archive:
     """Bounded in size, so that a proposal costs the same however long the search has run."""
 
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
-        self.space, self.guide = problem.space, Guide(problem)
-        self.sketcher = Sketcher(self.space, self.guide)
-        self.processes, self._formula = (
-            StimulusProcesses(self.space, problem.parts, rng),
-            split(problem.formula),
-        )
-        self.runs: list[Run] = []
-        self.failures: deque[Population] = deque(maxlen=32)
+        self.space, self.objective = problem.space, Objective(problem)
+        self.sketcher = Sketcher(self.space, self.objective)
+        self.layout = self.sketcher.layout
+        self.processes, self._formula = StimulusProcesses(self.space, problem.parts, rng), split(problem.formula)
+        self.runs: list[ArchivedRun] = []
+        self.failures: deque[Population] = deque(maxlen=KEPT_FAILURES)
         self.count = 0  # of all the runs that were added
         self.stalled = 0  # runs since the last progress
-        self._attempts = np.zeros(len(self.guide.goals))  # at each goal, since its last progress
+        self._attempts = np.zeros(len(self.objective.goals))  # at each goal, since its last progress
 
-    def add(self, observation: Observation, target: Target | None) -> tuple[Run, float]:
-        """The run, and what it gained: the share of the way to zero, discounted for an unpromising goal."""
-        assert observation.digest is not None
-        stimulus, wide = observation.proposal.stimulus, self.sketcher.wide
-        sketch = self.sketcher.sketch(observation.digest)
-        inputs = wide.rasterize(wide.population([stimulus]), self.sketcher.edges)[0]
-        run = Run(
-            self.space.population([stimulus]),
-            inputs,
-            sketch,
-            observation.robustness,
-            observation.parts,
-            self.guide.scores(sketch.values),
+    def add(self, observation: Observation, target: Target | None) -> tuple[ArchivedRun | None, float]:
+        """The run, and what it gained: the share of the way to zero, discounted for an unpromising goal.
+
+        A run whose digest cannot be read is known by its scores alone, which only the processes learn from.
+        """
+        stimulus, extended = observation.proposal.stimulus, self.sketcher.extended
+        member = self.space.population([stimulus])
+        if observation.digest is None or not (sketch := self.sketcher.sketch(observation.digest)):
+            self.processes.add(member, observation.parts, observation.robustness)
+            return None, 0.0
+        inputs = extended.rasterize(extended.population([stimulus]), self.layout.edges)[0]
+        moments = sketch.moments.astype(float)
+        scores = self.objective.scores(by_period(moments))
+        run = ArchivedRun(
+            member, inputs, sketch.channels, moments, observation.robustness, observation.parts, scores
         )
         best = self._scores().min(0) if self.runs else run.scores
         self.runs.append(run)
         self.count += 1
         if len(self.runs) > KEPT:
-            ranks = self._scores().argsort(0, kind="stable").argsort(0)
-            merit = np.minimum(ranks[:, :, 0], 4 * ranks.min(2)).min(1)
-            del self.runs[int(merit[:-RECENT].argmax())]
+            self._forget_one()
 
-        gains, promise = np.clip((best - run.scores) / (np.abs(best) + 1e-12), 0, 1), self._promise()[:, 0]
-        gain = float((np.maximum(gains[:, 0], 0.1 * gains.max(1)) * promise / promise.max()).max())
+        gains, promise = np.clip((best - run.scores) / (np.abs(best) + TINY), 0, 1), self._promise()[:, 0]
+        by_goal = np.maximum(gains[:, 0], _PERIOD_GAIN * gains.max(1))
+        gain = float((by_goal * promise / promise.max()).max())
         self.stalled = 0 if gain > NOTABLE or self.count == 1 else self.stalled + 1
         if target is not None:
             self._attempts[target.goal] += 1
@@ -85,11 +98,23 @@ class Archive:
         self.processes.add(run.member, observation.parts, float(run.scores[promise.argmax(), 0]))
         return run, gain
 
+    def _forget_one(self) -> None:
+        """Of the older runs, the one whose best rank, for any goal, is the worst."""
+        ranks = self._scores().argsort(0, kind="stable").argsort(0)
+        best_ranks = np.minimum(ranks[:, :, 0], _PERIOD_RANK * ranks.min(2)).min(1)
+        del self.runs[int(best_ranks[:-RECENT].argmax())]
+
     @property
     def flat(self) -> bool:
-        """Whether many runs tie, at the lowest robustness or on a few levels, so that it shows no way."""
+        """Whether many runs tie, at the lowest robustness or on a few levels, which leaves no slope."""
         ties = np.unique([run.robustness for run in self.runs], return_counts=True)[1]
-        return bool(ties[0] >= 8) or len(self.runs) >= 2 * len(ties) + 3
+        return bool(ties[0] >= _FLAT_TIES) or len(self.runs) >= 2 * len(ties) + _FLAT_SURPLUS
+
+    def distances(self, population: Population) -> np.ndarray:
+        """By [member, run]."""
+        return self.space.distances(
+            population, Population.join([run.member for run in self.runs]), COARSE_CELLS
+        )
 
     def _scores(self) -> np.ndarray:
         return np.array([run.scores for run in self.runs])
@@ -100,49 +125,48 @@ class Archive:
         So a goal that no input moves any further is hopeless, however close it stands.
         """
         scores = np.sort(self._scores(), axis=0)
-        left, weights = np.abs(scores[0]) + 1e-12, 1 / np.arange(1, len(scores) + 1)
-        lead = np.tensordot(weights / weights.sum(), np.minimum(scores - scores[0], 3 * left), 1)
-        return (lead + 1e-3 * left) / (lead + left)
+        left, weights = np.abs(scores[0]) + TINY, 1 / np.arange(1, len(scores) + 1)
+        lead = np.tensordot(weights / weights.sum(), np.minimum(scores - scores[0], _LONGEST_LEAD * left), 1)
+        return (lead + _LEAST_PROMISE * left) / (lead + left)
 
     def target(self, rng: np.random.Generator) -> Target:
         """A promising goal: over the whole run while that goes well, else more often in one period."""
         promise = self._promise()
-        goal = draw(promise[:, 0] ** 2 / (1 + self._attempts / 4), rng)
-        narrow = rng.random() < self.stalled / (2 * self.stalled + 12)
-        return Target(goal, 1 + draw(promise[goal, 1:] ** 2, rng) if narrow else 0)
+        goal = weighted_index(rng, promise[:, 0] ** 2 / (1 + self._attempts / _GOAL_PATIENCE))
+        if rng.random() < self.stalled / (self.stalled + _PERIOD_PATIENCE) / 2:
+            return Target(goal, 1 + weighted_index(rng, promise[goal, 1:] ** 2))
+        return Target(goal, 0)
 
-    def ranked(self, target: Target) -> list[Run]:
+    def ranked(self, target: Target) -> list[ArchivedRun]:
         """Best first, and of equals the newest."""
         return sorted(self.runs, key=lambda run: -float(target.of(run.scores)))[::-1]
 
-    def parent(self, target: Target, rng: np.random.Generator) -> Run:
+    def parent(self, target: Target, rng: np.random.Generator) -> ArchivedRun:
         """The best run or, the longer the search stalls, sometimes a runner-up."""
         ranked = self.ranked(target)
-        return ranked[min(rng.geometric(1 / (1 + min(self.stalled, 60) / 40)), len(ranked)) - 1]
+        chance_of_best = 1 / (1 + min(self.stalled, _LONGEST_STALL) / _RUNNER_UP_PATIENCE)
+        return ranked[min(rng.geometric(chance_of_best), len(ranked)) - 1]
 
-    def decisive(self, run: Run, target: Target) -> tuple[int, int]:
+    def decisive(self, run: ArchivedRun, target: Target) -> tuple[int, int]:
         """The ticks between which the run's score was settled."""
         assert target.goal is not None
-        start, end = self.guide.decisive(run.sketch.moments, target.goal, target.period)
+        start, end = self.objective.decisive(run.moments, target.goal, target.period)
         return int(start / self.space.step), int(end / self.space.step) + 1
 
     def likely_to_fail(self, population: Population) -> np.ndarray:
         """Unless a simulation that worked lies clearly nearer than any that failed."""
-        known = Population.join([*self.failures, *(run.member for run in self.runs)])
-        failed, worked = np.split(self.space.distances(population, known, 8), [len(self.failures)], axis=1)
-        return failed.min(1) < 1.5 * worked.min(1)
+        tried = Population.join([*self.failures, *(run.member for run in self.runs)])
+        distances = self.space.distances(population, tried, COARSE_CELLS)
+        failed, worked = np.split(distances, [len(self.failures)], axis=1)
+        return failed.min(1) < _FAILURE_REACH * worked.min(1)
 
     def violation_chance(self, population: Population, levels: np.ndarray) -> np.ndarray:
-        """The log of its probability, by the processes as last fitted, were each part's zero at its level."""
+        """The log-probability of a violation, if each part counted as false below its level."""
         return combine(self._formula, self.processes.chances(population, levels))[1]
 
     def predictions(self, member: Population) -> dict[str, float]:
         """The probabilistic scores that the journal keeps beside a simulation."""
-        if self.count < 3:
+        if self.count < _PREDICT_FROM:
             return {}
-        self.processes.fit(tuning=2)
+        self.processes.fit(tuning=_LOGGING_TUNING)
         return logged_scores(self._formula, self.processes.parts, self.processes.chances(member))
-
-
-def draw(weights: np.ndarray, rng: np.random.Generator) -> int:
-    return int(rng.choice(len(weights), p=weights / weights.sum()))

@@ -18,6 +18,8 @@ from falsum.search.strategy import Problem
 PERIODS = 6  # an outermost `always` is also scored over this many periods, each a goal of its own
 MOMENTS = 24  # and, on the full trace, over this many, to tell when it came closest
 FAR = 1e6  # in spreads: stands for an infinite margin
+_TIE_BREAK = 0.03  # the most that the other periods add to the worst one's value, as a share of it
+_WINDOW_SLACK = 0.25  # in steps: a window that starts this little after a sample still takes it in
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Leaf:
         return not self.logical and not _affine(_difference(self.predicate))
 
     def margin(self, signals: Mapping[str, np.ndarray]) -> np.ndarray:
-        """Positive where it helps the requirement. Equalities and Booleans give 1 or -1, and NaN gives NaN."""
+        """Positive where it helps the requirement. Equalities and Booleans give 1, -1 or NaN."""
         match self.predicate:
             case f.Proposition(name):
                 sides = [signals[name]]
@@ -53,7 +55,7 @@ class Leaf:
         return np.where(unknown, np.nan, np.where(true, self.sign, -self.sign))
 
 
-class Guide:
+class Objective:
     """The formula over the margins of its `leaves`, which are signals named by their index.
 
     Values come as arrays [part, period, ...]. `goals` are the conjuncts: breaking one is enough.
@@ -65,7 +67,7 @@ class Guide:
         self._duration = problem.space.span * problem.space.step
         self._monitors: dict[tuple[float, int, int], Monitor] = {}
         whole = self._boolean(split(problem.formula), 1)
-        self.eventful = any(leaf.guard or leaf.logical for leaf in self.leaves)
+        self.about_events = any(leaf.guard or leaf.logical for leaf in self.leaves)
         self.goals = whole.operands if isinstance(whole, f.And) else (whole,)
 
     def _boolean(self, node: Formula, sign: int) -> Formula:
@@ -152,9 +154,14 @@ class Guide:
         There the other periods break ties, so that a minimum stuck at an initial state hides no progress.
         """
         least = values.min(1, keepdims=True)
-        whole = least + (0.03 * np.abs(least) + 1e-9) * np.tanh(values - least).mean(1, keepdims=True)
+        whole = least + (_TIE_BREAK * np.abs(least) + 1e-9) * np.tanh(values - least).mean(1, keepdims=True)
         values = np.concatenate([whole, values], axis=1)
         return np.stack([_fold(goal, values) for goal in self.goals])
+
+
+def by_period(moments: np.ndarray) -> np.ndarray:
+    """From values by [part, moment] to values by [part, period]."""
+    return moments.reshape(len(moments), PERIODS, -1).min(2)
 
 
 def _fold(node: Formula, values: np.ndarray) -> np.ndarray:
@@ -171,7 +178,7 @@ def _in_samples(node: Formula, step: float) -> Formula:
     if isinstance(node, f.TimedUnary | f.TimedBinary):
         low, high = node.window.low / step, node.window.high / step
         high = high if high in (0, math.inf) else max(1, round(high))
-        return replace(node, window=f.Window(min(math.ceil(low - 0.25), high), high))
+        return replace(node, window=f.Window(min(math.ceil(low - _WINDOW_SLACK), high), high))
     return node
 
 

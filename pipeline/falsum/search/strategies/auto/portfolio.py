@@ -1,34 +1,26 @@
 """Gives the budget to whichever proposer is earning it."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from falsum.errors import unknown_name
+from falsum.errors import FalsumError
 from falsum.inputs.population import Population
 from falsum.inputs.shapes import draw_shapes
 from falsum.inputs.stimulus import Stimulus
 from falsum.logic.trace import Trace
-from falsum.search.strategies.auto.archive import Archive, Target, draw
-from falsum.search.strategies.auto.bisection import Bisection
-from falsum.search.strategies.auto.exploring import Processes, Shapes
-from falsum.search.strategies.auto.learned import LearnedDynamics, LearnedSurface
+from falsum.search.strategies.auto.archive import Archive, Target
 from falsum.search.strategies.auto.probes import Probes
-from falsum.search.strategies.auto.proposer import Offer, Proposer
-from falsum.search.strategies.auto.repetition import Repetition
+from falsum.search.strategies.auto.proposer import BUILT_IN, Offer, Proposer, find_proposer
 from falsum.search.strategy import Observation, Problem, Proposal, Strategy
 from falsum.surrogates.blas_threads import one_thread
+from falsum.surrogates.sampling import weighted_index
 
-PROPOSERS: dict[str, type[Proposer]] = {
-    "bisection": Bisection,
-    "dynamics": LearnedDynamics,
-    "surface": LearnedSurface,
-    "processes": Processes,
-    "shapes": Shapes,
-    "repetition": Repetition,
-}
-MEMORY = 0.93  # the weight that a proposer's record keeps at each simulation
+MEMORY = 0.93  # the weight that a proposer's record keeps at each simulation: half after about ten
+_VAIN_OFFER = 0.5  # in simulations: what an offer with nothing new costs, since it took time to make
+_LAST_RESORT = 32  # shapes that are drawn when nobody has an offer; enough for one to be new
+_SAME_CELLS, _SAME = 32, 0.01  # inputs that differ by less, over so many cells, would give the same outcome
 
 
 class Pending(NamedTuple):
@@ -45,41 +37,38 @@ class Portfolio(Strategy):
         self,
         problem: Problem,
         rng: np.random.Generator,
-        proposers: Sequence[str] = tuple(PROPOSERS),
+        proposers: Sequence[str | type[Proposer]] = ("all",),
         probes: bool = True,
     ) -> None:
         super().__init__(problem, rng)
-        for name in set(proposers) - PROPOSERS.keys():
-            raise unknown_name("proposer", name, PROPOSERS)
         self.archive = Archive(problem, rng)
         self._probes = Probes(self.archive, rng) if probes else None
-        self._proposers = {
-            name: kind(self.archive, rng) for name, kind in PROPOSERS.items() if name in proposers
-        }
+        self._proposers = {name: kind(self.archive, rng) for name, kind in _chosen(proposers)}
         self._earned = dict.fromkeys(self._proposers, 0.0)
         self._spent = dict.fromkeys(self._proposers, 0.0)
-        self._pending: dict[tuple[float, ...], Pending] = {}
+        self._pending: dict[int, Pending] = {}  # by the proposal's id
         self._seen: set[int] = set()
 
     def digest(self, trace: Trace) -> np.ndarray | None:
-        return self.archive.sketcher.digest(trace) if self.archive.guide.leaves else None
+        return self.archive.sketcher.digest(trace) if self.archive.objective.leaves else None
 
     @one_thread()
     def ask(self) -> Proposal:
         number = len(self._seen)
-        if (
-            self._probes
-            and number < self._probes.count
-            and hash(probe := self._probes.probe(number)) not in self._seen
-        ):
-            return self._propose(probe, Pending("probe", self.space.population([probe])))
+        if self._probes and number < self._probes.count:
+            probe = self._probes.probe(number)
+            if hash(probe) not in self._seen:
+                return self._propose(probe, Pending("probe", self.space.population([probe])))
         for name in self._turns() if self.archive.runs else ():
             target = self.archive.target(self.rng)
             offer = self._proposers[name].offer(target)
+            if not isinstance(offer, Offer | None):
+                raise FalsumError(f"{name}.offer must return an Offer or None, not {type(offer).__name__}.")
             if offer and (member := self._first_new(offer.candidates)):
                 return self._propose(self.space.stimulus(member), Pending(name, member, target, offer))
-            self._spent[name] += 0.5 * (offer is not None)
-        drawn = draw_shapes(self.space, self.rng, 32, self.space.capacity)
+            if offer:
+                self._spent[name] += _VAIN_OFFER
+        drawn = draw_shapes(self.space, self.rng, _LAST_RESORT, self.space.capacity)
         member = self._first_new(drawn) or drawn.take([0])
         return self._propose(self.space.stimulus(member), Pending("shapes", member))
 
@@ -88,38 +77,44 @@ class Portfolio(Strategy):
         waiting = list(self._proposers)
         while waiting:
             urgent = [name for name in waiting if self._proposers[name].urgent]
-            rates = np.array(
-                [(self._proposers[n].prior + self._earned[n]) / (1 + self._spent[n]) for n in waiting]
-            )
-            name = urgent[0] if urgent else waiting[draw(rates**2, self.rng)]
+            rates = np.array([self._rate(name) for name in waiting])
+            name = urgent[0] if urgent else waiting[weighted_index(self.rng, rates**2)]
             waiting.remove(name)
             yield name
+
+    def _rate(self, name: str) -> float:
+        """Its recent reward a simulation, with its prior counted as one simulation."""
+        if not (prior := self._proposers[name].prior) > 0:
+            raise FalsumError(f"{name}.prior must be positive, not {prior!r}.")
+        return (prior + self._earned[name]) / (1 + self._spent[name])
 
     def _first_new(self, candidates: Population) -> Population | None:
         """Neither a repeat, nor close to a simulation that failed or is still running."""
         order = np.arange(candidates.size)
         avoided = [*self.archive.failures, *(pending.member for pending in self._pending.values())]
         if avoided and candidates.size:
-            order = order[self.space.distances(candidates, Population.join(avoided), 32).min(1) > 0.01]
+            distances = self.space.distances(candidates, Population.join(avoided), _SAME_CELLS)
+            order = order[distances.min(1) > _SAME]
         new = (k for k in order.tolist() if hash(self.space.stimulus(candidates, k)) not in self._seen)
         return None if (k := next(new, None)) is None else candidates.take([k])
 
     def _propose(self, stimulus: Stimulus, pending: Pending) -> Proposal:
         self._seen.add(hash(stimulus))
-        ticket = (self.rng.random(),)  # the loop may repair the stimulus, but hands `point` back as it is
-        self._pending[ticket] = pending
-        return Proposal(stimulus, pending.proposer, self.archive.predictions(pending.member), ticket)
+        self.rng.random()  # without this draw, a seed would not retrace the searches stored under it
+        proposal = Proposal(stimulus, pending.proposer, self.archive.predictions(pending.member))
+        self._pending[proposal.id] = pending
+        return proposal
 
     def tell(self, observation: Observation) -> None:
-        stimulus, pending = observation.proposal.stimulus, self._pending.pop(observation.proposal.point, None)
+        stimulus, pending = observation.proposal.stimulus, self._pending.pop(observation.proposal.id, None)
         if pending is None:
             self._seen.add(hash(stimulus))
         gain = 0.0
         if observation.failure or _ended_too_soon(observation):
             self.archive.failures.append(self.space.population([stimulus]))
-        elif observation.digest is not None:
+        elif self.archive.objective.leaves:
             run, gain = self.archive.add(observation, pending.target if pending else None)
-            if pending and pending.offer and pending.offer.learn:
+            if run and pending and pending.offer and pending.offer.learn:
                 pending.offer.learn(run)
         if pending and pending.offer:
             for name in self._proposers:
@@ -134,6 +129,7 @@ def _ended_too_soon(observation: Observation) -> bool:
     return bool(observation.stopped) and not any(part < np.inf for part in observation.parts)
 
 
-def alone(proposer: str) -> Callable[[Problem, np.random.Generator], Portfolio]:
-    """A strategy of one proposer. Where that has nothing to offer, it draws from the prior over shapes."""
-    return lambda problem, rng: Portfolio(problem, rng, [proposer])
+def _chosen(proposers: Any) -> list[tuple[str, type[Proposer]]]:
+    listed = proposers if isinstance(proposers, Sequence) and not isinstance(proposers, str) else [proposers]
+    found = [find_proposer(one) for entry in listed for one in (BUILT_IN if entry == "all" else [entry])]
+    return sorted(found, key=lambda pair: pair[1].precedence)

@@ -8,50 +8,77 @@ from falsum.logic.formula import Always
 from falsum.logic.structure import horizon, is_bounded
 from falsum.search.strategies.auto.archive import Archive
 
+_SPARE_TIME = 1.4  # a run this much longer than the formula's horizon can hold first and switch afterwards
+_HELD = 0.6  # otherwise it holds for this share of the horizon
+_EARLY = 0.95  # a part that ends before this share of the horizon would see too little of the switching
+_FEWEST_SWITCHES = 10  # within the horizon, at the slowest pace
+_WITHIN_WINDOW = 0.8  # the longest gap, as a share of an inner window, so that two switches fall in one
+_GAP_RANGE = 20.0  # the longest gap over the shortest, so that fast and slow dynamics are both stirred
+# This share of the levels lies just off a bound, where modes tend to switch, by this much down to a 30th.
+_OFF_BOUND_SHARE, _OFF_BOUND, _OFF_BOUND_RANGE = 0.6, 0.15, 30.0
+
 
 class Probes:
     """A held extreme often breaks a plain limit outright, and the switching teaches the dynamics."""
 
     def __init__(self, archive: Archive, rng: np.random.Generator) -> None:
-        space, guide, span = archive.sketcher.wide, archive.guide, archive.space.span
-        self.space, self.rng = space, rng
-        spare_time = space.span > 1.4 * span  # then one run can both hold and switch
-        flat = any(leaf.logical for leaf in guide.leaves)
-        self.count = 4 if flat or not space.inputs else 1 if spare_time else 2
-
-        # A formula about events, or with an early deadline, is served better by switching from the start,
-        # at about the pace of its own inner windows.
-        early = any(is_bounded(part) and horizon(part) < 0.95 * span * space.step for part in guide.parts)
-        self._calm = 0 if guide.eventful or early else span if spare_time else int(0.6 * span)
-        inner = max((horizon(part.operand) for part in guide.parts if isinstance(part, Always)), default=0)
-        self._longest = min(span / 10, 0.8 * inner / space.step) if guide.eventful and inner else span / 10
-
-        rest = np.rint(resting_levels(space))
-        self._corner = rng.integers(2, size=len(rest) + len(space.parameters))
-        if len(rest) and (self._corner[: len(rest)] == rest).all():
-            self._corner[rng.integers(len(rest))] ^= 1
-        # Like a signal away from rest, a parameter far from zero tends to strain a system most.
-        for j, parameter in enumerate(space.parameters.values(), len(rest)):
-            if not parameter.discrete and parameter.low != -parameter.high:
-                self._corner[j] = abs(parameter.high) > abs(parameter.low)
+        self.space, self.rng = archive.sketcher.extended, rng
+        self._objective, self._span = archive.objective, archive.space.span
+        self._has_spare_time = self.space.span > _SPARE_TIME * self._span
+        self.count = self._count()
+        self._held, self._longest_gap = self._time_held(), self._slowest_pace()
+        self._first = self._first_corner()
         # Signals go to the opposite corner next. Parameters follow the columns of a Hadamard matrix, so
         # that over four probes most pairs of them meet in all four ways.
-        self._columns = 1 if space.inputs else rng.permutation(len(self._corner)) % 3 + 1
+        self._columns = 1 if self.space.inputs else rng.permutation(len(self._first)) % 3 + 1
+
+    def _count(self) -> int:
+        if not self.space.inputs or any(leaf.logical for leaf in self._objective.leaves):
+            return 4  # one run teaches little without signals, or with margins that are only true or false
+        return 1 if self._has_spare_time else 2
+
+    def _time_held(self) -> int:
+        """In samples. A formula about events, or with an early deadline, needs switching from the start."""
+        deadlines = [horizon(part) for part in self._objective.parts if is_bounded(part)]
+        early = any(deadline < _EARLY * self._span * self.space.step for deadline in deadlines)
+        if self._objective.about_events or early:
+            return 0
+        return self._span if self._has_spare_time else int(_HELD * self._span)
+
+    def _slowest_pace(self) -> float:
+        """In samples between switches. A formula about events sets it by its own inner windows."""
+        gap = self._span / _FEWEST_SWITCHES
+        windows = [horizon(part.operand) for part in self._objective.parts if isinstance(part, Always)]
+        if self._objective.about_events and any(windows):
+            return min(gap, _WITHIN_WINDOW * max(windows) / self.space.step)
+        return gap
+
+    def _first_corner(self) -> np.ndarray:
+        """0 or 1 for each input, then for each parameter."""
+        rest = np.rint(resting_levels(self.space))
+        corner = self.rng.integers(2, size=len(rest) + len(self.space.parameters))
+        if len(rest) and (corner[: len(rest)] == rest).all():  # nothing would happen
+            corner[self.rng.integers(len(rest))] ^= 1
+        # Like a signal away from rest, a parameter far from zero tends to strain a system most.
+        for j, parameter in enumerate(self.space.parameters.values(), len(rest)):
+            if not parameter.discrete and parameter.low != -parameter.high:
+                corner[j] = abs(parameter.high) > abs(parameter.low)
+        return corner
 
     def probe(self, number: int) -> Stimulus:
         space, rng = self.space, self.rng
-        corner = (self._corner + np.bitwise_count(self._columns & number)) % 2
+        corner = (self._first + np.bitwise_count(self._columns & number)) % 2
         population = space.blank(1)
         for i, room in enumerate(space.capacity):
             shortest = max(space.rules.hold[i], np.diff(space.permitted[i]).min(initial=space.span))
-            gaps = np.maximum(self._longest * 20.0 ** -rng.random(room), shortest)
-            ticks = self._calm + np.cumsum(gaps)
+            gaps = np.maximum(self._longest_gap * _GAP_RANGE ** -rng.random(room), shortest)
+            ticks = self._held + np.cumsum(gaps)
             count = population.counts[0, i] = min(room, 1 + (ticks < space.span).sum())
             population.ticks[0, i, 1:count] = ticks[: count - 1]
-            inward = (
-                0.15 * 30.0 ** -rng.random(count) * (rng.random(count) < 0.6)
-            )  # at a bound, or just off it
+            inward = _OFF_BOUND * _OFF_BOUND_RANGE ** -rng.random(count)
+            inward[rng.random(count) >= _OFF_BOUND_SHARE] = 0
             inward[0] = 0
-            population.levels[0, i, :count] = np.abs((np.arange(count) + corner[i]) % 2 - inward)
+            bounds = (np.arange(count) + corner[i]) % 2
+            population.levels[0, i, :count] = np.abs(bounds - inward)
         population.parameters[:] = corner[len(space.inputs) :]
         return space.stimulus(space.conform(population))

@@ -1,81 +1,70 @@
 """What is kept of a trace: a few hundred samples of each signal, and its exact scores."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from falsum.inputs.space import Space
 from falsum.logic.formula import signal_names
 from falsum.logic.trace import Trace
-from falsum.search.strategies.auto.objective import FAR, MOMENTS, PERIODS, Guide
+from falsum.search.strategies.auto.digest import LARGEST, Sketch, pack, unpack
+from falsum.search.strategies.auto.objective import FAR, MOMENTS, Objective
+from falsum.surrogates.trace_model import Layout
 
-CELLS = 256
-MOST_SIGNALS = 64
-_LARGEST = 1e30  # finite in single precision, in which digests are stored
+CELLS = 256  # up to the formula's horizon, so that long traces cost no more to learn from than short ones
+MOST_SIGNALS = 64  # beside those of the formula
+_EXTENSION = 2  # the simulator may run past the formula's horizon; up to this multiple, that is free data
 _ROUNDING = 1e-6  # in steps: a stamp this near a sample is that sample
 _STEPWISE = 0.1  # a margin that changes at a smaller share of its samples shows no slope
 _JUMP = 10.0  # in spreads: more than an ordinary margin
 
 
-class Sketch(NamedTuple):
-    moments: np.ndarray  # [part, moment], from the full trace
-    channels: np.ndarray  # [channel, cell edge]: each leaf's decisive margin over the cell, then the signals
-
-    @property
-    def values(self) -> np.ndarray:
-        """By [part, period]."""
-        return self.moments.reshape(len(self.moments), PERIODS, -1).min(2)
-
-
 class Sketcher:
-    """Turns traces into flat digests, and digests into sketches.
+    """Turns traces into digests, and digests into sketches.
 
-    Margins are divided by their spread in the first trace. Each digest repeats what was learned there, so
-    that a resumed run needs no trace.
+    Margins are divided by their spread in the first run that is learned from. Each digest repeats those
+    spreads, so that a resumed search needs no trace.
     """
 
-    def __init__(self, space: Space, guide: Guide) -> None:
-        self.space, self.guide = space, guide
-        self.stride = math.ceil(space.span / CELLS)
-        self.cells = math.ceil(space.span / self.stride)
-        # The simulator runs on after the formula's horizon, and what it does there teaches for free.
-        self.wide = (
-            Space(space, space.parameterization, 2 * space.span * space.step) if space.adaptive else space
-        )
-        self.edges = np.arange(max(self.cells, self.wide.span // self.stride) + 1) * self.stride
-        # The signals that margins are computed from come first, because surrogates must predict them.
-        self.named = list(
-            dict.fromkeys(
-                n for leaf in guide.leaves if not leaf.logical for n in signal_names(leaf.predicate)
-            )
-        )
-        self.essential = len(guide.leaves) + len(self.named)  # the channels that every model predicts
-        self.flips = np.array([1.0 if leaf.worst else -1.0 for leaf in guide.leaves])
+    def __init__(self, space: Space, objective: Objective) -> None:
+        self.space, self.objective, leaves = space, objective, objective.leaves
+        self.extended = space  # with control points past the formula's horizon too
+        if space.adaptive:
+            self.extended = Space(space, space.parameterization, _EXTENSION * space.span * space.step)
+        # The signals that margins are computed from come first, because every model must predict them.
+        names = (name for leaf in leaves if not leaf.logical for name in signal_names(leaf.predicate))
+        self.formula_signals = list(dict.fromkeys(names))
+        stride = math.ceil(space.span / CELLS)
+        cells = math.ceil(space.span / stride)
+        edges = np.arange(max(cells, self.extended.span // stride) + 1) * stride
+        logical = [leaf.logical for leaf in leaves]
+        self.layout = Layout(space, stride, cells, edges, logical, len(leaves) + len(self.formula_signals))
+        self.flips = np.array([1.0 if leaf.worst else -1.0 for leaf in leaves])
         self.spreads: np.ndarray = np.empty(0)
-        self._stepwise: np.ndarray = np.empty(0, bool)
-        self._grid = space.time[: self.wide.span + 1]
+        self._stepwise: np.ndarray = np.empty(0)
+        self._grid = space.time[: self.extended.span + 1]
 
     def digest(self, trace: Trace) -> np.ndarray:
         """Of any trace: it may stop early, have stamps between the model's samples, or hold NaN."""
         end = trace.time.searchsorted(self._grid[-1] + _ROUNDING * self.space.step, "right")
         time = trace.time[:end]
         signals = {"time": time} | {name: values[:end] for name, values in trace.items()}
-        margins = np.array([leaf.margin(signals) for leaf in self.guide.leaves])
+        margins = np.array([leaf.margin(signals) for leaf in self.objective.leaves])
         spreads, stepwise = self.spreads, self._stepwise
         if not len(spreads):
             spreads = np.array([_spread(margin) for margin in margins], np.float32)
             stepwise = np.array([_is_stepwise(margin) for margin in margins])
         margins = np.clip(margins / spreads[:, None], -FAR, FAR)
 
-        given = {*self.space.inputs, *self.space.parameters, *self.named}
+        given = {*self.space.inputs, *self.space.parameters, *self.formula_signals}
         others = [name for name in sorted(trace) if name not in given and trace[name].dtype.kind in "fiub"]
         # For each cell edge, the last stamp that is not later. After an early stop, that is the last one.
-        last = (time / self.space.step).searchsorted(self.edges + _ROUNDING, "right") - 1
-        sampled = [_without_gaps(signals[name][last]) for name in [*self.named, *others[:MOST_SIGNALS]]]
-        pooled = map(_without_gaps, self._pooled(margins, last))
-        flat = np.concatenate([spreads, stepwise, self._moments(time, margins, stepwise), *pooled, *sampled])
-        return np.clip(flat, -_LARGEST, _LARGEST).astype(np.float32)
+        last = (time / self.space.step).searchsorted(self.layout.edges + _ROUNDING, "right") - 1
+        sampled = [
+            _without_gaps(signals[name][last]) for name in [*self.formula_signals, *others[:MOST_SIGNALS]]
+        ]
+        channels = np.array([*map(_without_gaps, self._pooled(margins, last)), *sampled])
+        return pack(Sketch(spreads, stepwise, self._moments(time, margins, stepwise), channels))
 
     def _pooled(self, margins: np.ndarray, last: np.ndarray) -> np.ndarray:
         """Each leaf's least margin over each cell, flipped so that the least is the decisive one."""
@@ -95,20 +84,24 @@ class Sketcher:
         }
         stamps = np.append(time, unreached)
         if len(stamps) == len(self._grid):
-            monitor = self.guide.monitor(self.space.step, len(stamps), MOMENTS)
+            monitor = self.objective.monitor(self.space.step, len(stamps), MOMENTS)
         else:
-            monitor = self.guide.monitor_at(stamps)
+            monitor = self.objective.monitor_at(stamps)
         moments = np.clip(monitor.robustness(sloped, clip=False), -FAR, FAR).reshape(-1, MOMENTS)
         if len(unreached) or np.isnan(margins).any():
             # A moment that was not seen takes the value before it, or stopping would count against a run.
             for row in moments:
                 seen = np.where(row < FAR, np.arange(MOMENTS), 0)
                 row[:] = row[np.maximum.accumulate(seen)]
-        return moments.ravel()
+        return moments
 
     def _sloped(self, k: int, margin: np.ndarray, stepwise: bool) -> np.ndarray:
-        """A stepwise condition becomes a constraint; a stepwise claim weighs as long as its sign lasts."""
-        leaf = self.guide.leaves[k]
+        """Gives a slope to a margin that only jumps.
+
+        In the condition of an implication it is moved far from zero, so that meeting it comes first.
+        Elsewhere it is weighted by how long it keeps its sign, so that coming nearer to a jump counts.
+        """
+        leaf = self.objective.leaves[k]
         if not (leaf.logical or stepwise):
             return margin
         safe = margin > 0
@@ -121,21 +114,20 @@ class Sketcher:
             sloped = np.where(safe, lasts, -lasts) if leaf.logical else margin * np.minimum(lasts, 1)
         return np.where(margin < FAR, sloped, FAR)
 
-    def sketch(self, digest: np.ndarray) -> Sketch:
-        leaves, parts = len(self.guide.leaves), len(self.guide.parts)
-        self.spreads, stepwise, values, channels = np.split(
-            digest, np.cumsum([leaves, leaves, parts * MOMENTS])
-        )
-        self._stepwise = stepwise > 0
-        return Sketch(values.reshape(parts, MOMENTS).astype(float), channels.reshape(-1, len(self.edges)))
+    def sketch(self, digest: np.ndarray) -> Sketch | None:
+        """None if it was stored in a form that is of no use any more."""
+        sketch = unpack(digest, len(self.flips), len(self.objective.parts), len(self.layout.edges))
+        if sketch and not len(self.spreads):
+            self.spreads, self._stepwise = sketch.spreads, sketch.stepwise
+        return sketch
 
 
 def _spread(margin: np.ndarray) -> float:
     """Its standard deviation or, if it is constant, its size."""
-    finite = np.clip(margin[np.isfinite(margin)], -_LARGEST, _LARGEST)
+    finite = np.clip(margin[np.isfinite(margin)], -LARGEST, LARGEST)
     if not finite.any():
         return 1.0
-    return max(finite.std() if np.ptp(finite) else abs(finite[0]), 1 / _LARGEST)
+    return max(finite.std() if np.ptp(finite) else abs(finite[0]), 1 / LARGEST)
 
 
 def _is_stepwise(margin: np.ndarray) -> bool:

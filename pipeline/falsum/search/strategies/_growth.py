@@ -5,7 +5,7 @@ import math
 from falsum.inputs.space import Space
 
 
-class Refinement:
+class PointGrowth:
     """Counts simulations since the best one; after `patience` of them, `extra` control points are added."""
 
     def __init__(self, space: Space, patience: int) -> None:

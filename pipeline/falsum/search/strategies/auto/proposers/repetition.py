@@ -1,9 +1,18 @@
-"""A proposer that varies a good run, and needs no model of the system."""
+"""Repeats the manoeuvre that came closest, and needs no model of the system."""
 
 import numpy as np
 
 from falsum.search.strategies.auto.archive import Target
-from falsum.search.strategies.auto.proposer import Offer, Proposer, log_uniform
+from falsum.search.strategies.auto.proposer import Offer, Proposer
+from falsum.surrogates.sampling import log_uniform
+
+_PRIOR, _PRIOR_WITHOUT_SLOPE = 0.2, 0.9  # it matters where events or ties leave the models little to learn
+_SHORT_MOTIF = 0.6  # the chance that a motif takes in no earlier switch: short ones repeat most often
+_FORMULAS_PACE = 0.9  # how often a formula about events sets the pace
+_LONGEST_STEP = (1, 3)  # otherwise steps are cut to such a multiple of the briefest,
+_TEMPO = (0.5, 1.2)  # and scaled by such a factor, mostly to be faster
+_JITTER = (0.005, 0.05)  # of levels, as a share of their range: each repeat is a slightly different try
+_PUSHED = 0.7  # the share of motifs, and of their outer levels, that go to the bounds
 
 
 class Repetition(Proposer):
@@ -12,9 +21,11 @@ class Repetition(Proposer):
     One simulation then tries the same manoeuvre many times, and lets its effects add up.
     """
 
+    precedence = 6
+
     @property
     def prior(self) -> float:
-        return 0.9 if self.archive.guide.eventful or self.archive.flat else 0.2
+        return _PRIOR_WITHOUT_SLOPE if self.archive.objective.about_events or self.archive.flat else _PRIOR
 
     def offer(self, target: Target) -> Offer | None:
         space, rng = self.space, self.rng
@@ -25,14 +36,14 @@ class Repetition(Proposer):
             [0, *(tick for row, count in zip(ticks, counts, strict=True) for tick in row[:count])]
         )
         last = np.searchsorted(switches, (start + end) // 2, "right") - 1
-        first = max(0, last - rng.geometric(0.6))
+        first = max(0, last - rng.geometric(_SHORT_MOTIF))
         marks = switches[first : last + 1]
         lengths = np.diff(marks, append=min(end, np.append(switches, space.span)[last + 1]))
-        if self.archive.guide.eventful and rng.random() < 0.9:
+        if self.archive.objective.about_events and rng.random() < _FORMULAS_PACE:
             lengths = np.minimum(lengths, (end - start) // 2)
-        else:  # the formula sets no pace, so try one near that of the briefest step
-            lengths = np.minimum(lengths, lengths.min() * log_uniform(rng, 1, 3))
-            lengths = (lengths * log_uniform(rng, 0.5, 1.2)).astype(np.int64)
+        else:
+            lengths = np.minimum(lengths, lengths.min() * log_uniform(rng, *_LONGEST_STEP))
+            lengths = (lengths * log_uniform(rng, *_TEMPO)).astype(np.int64)
         lengths = np.maximum(lengths, space.rules.hold.max(initial=1))
         if len(marks) < 2 or 2 * lengths.sum() > space.span:
             return None
@@ -49,10 +60,13 @@ class Repetition(Proposer):
     def _varied(self, motif: np.ndarray, count: int) -> np.ndarray:
         """Often its outer levels go to the bounds and stay exactly there: jitter would miss a saturation."""
         rng = self.rng
-        jitter = rng.normal(size=count) * log_uniform(rng, 0.005, 0.05)
-        if rng.random() < 0.7:
+        jitter = rng.normal(size=count) * log_uniform(rng, *_JITTER)
+        if rng.random() < _PUSHED:
             outward = np.abs(motif - 0.5)
-            pushed = (outward >= outward.max() * rng.random()) & (rng.random(len(motif)) < 0.7)
+            pushed = (outward >= outward.max() * rng.random()) & (rng.random(len(motif)) < _PUSHED)
             motif = np.where(pushed, np.rint(motif), motif)
             jitter *= np.resize(motif % 1 > 0, count)
         return 1 - np.abs(1 - np.abs(np.resize(motif, count) + jitter))  # reflected at the bounds
+
+
+PROPOSER = Repetition

@@ -1,19 +1,23 @@
-"""A model of the system's dynamics, learned from the sketches of a few runs."""
+"""A model of the system's dynamics, learned from a few runs."""
 
 from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from falsum.search.strategies.auto.archive import Archive, Run
-from falsum.search.strategies.auto.rollout import filtered, roll_out
-from falsum.search.strategies.auto.structure import Structure
-from falsum.search.strategies.auto.trace_model import TraceModel, squared_distances
+from falsum.surrogates.dynamics_structure import Structure
+from falsum.surrogates.rollout import filtered, roll_out
+from falsum.surrogates.trace_model import Layout, TraceModel, TrainingRun, squared_distances
 
-ROWS = 1200  # of a regression
+ROWS = 1200  # of a regression, so that a fit takes milliseconds
 OTHER_SIGNALS = 6  # in one model, beside those of the formula
 _BUMP_HEIGHT = 4.0  # which is to say that bumps are shrunk less than linear terms
 _BUMPS_A_RUN = 0.22  # the share of a structure's bumps that each run pays for
+_CONSTANT = 1e-7  # a channel that varies by less than this share of its size shows only rounding
+# An unstable model is cut off at a multiple of the largest state seen. A local one may find resonance.
+_REACH, _LOCAL_REACH = 1.5, 45
+_START_RIDGE = 1e-4  # just enough to fit initial states from fewer runs than parameters
+_MOVING = 0.2  # an input that sweeps less of its range than this teaches no dynamics
 
 
 class Dynamics(TraceModel):
@@ -21,14 +25,14 @@ class Dynamics(TraceModel):
 
     def __init__(
         self,
-        archive: Archive,
-        runs: Sequence[Run],
+        layout: Layout,
+        runs: Sequence[TrainingRun],
         weights: np.ndarray,
         structure: Structure,
         rng: np.random.Generator,
     ) -> None:
-        others = rng.permutation(np.arange(archive.sketcher.essential, len(runs[0].sketch.channels)))
-        super().__init__(archive, runs, structure.stride, sorted(others[:OTHER_SIGNALS]))
+        others = rng.permutation(np.arange(layout.required, min(len(run.channels) for run in runs)))
+        super().__init__(layout, runs, structure.stride, sorted(others[:OTHER_SIGNALS]))
         self.structure, self.local = structure, structure.local
         states, parameters = self.states, self.members.parameters
         inputs = np.array([run.inputs for run in runs])
@@ -44,9 +48,9 @@ class Dynamics(TraceModel):
         by_step = (len(input_origin), self.steps, self.stride)
         self._input_origin = input_origin[:, : self.steps * self.stride].reshape(by_step).mean(2)
         spread = np.sqrt(((states - origin) ** 2).mean((0, 2)))
-        self._spread = np.where(spread > 1e-7 * np.abs(states).max((0, 2)), spread, 1.0)
+        self._spread = np.where(spread > _CONSTANT * np.abs(states).max((0, 2)), spread, 1.0)
         states, parameters = (states - origin) / self._spread[:, None], parameters - self._parameter_origin
-        self._bound = 1 + float(np.abs(states).max()) * (45 if self.local else 1.5)
+        self._bound = 1 + float(np.abs(states).max()) * (_LOCAL_REACH if self.local else _REACH)
 
         self._fit_start(parameters, states[..., 0])
         self._fit_step(states, inputs - input_origin, parameters, weights, rng)
@@ -54,15 +58,15 @@ class Dynamics(TraceModel):
 
     def _fit_start(self, parameters: np.ndarray, starts: np.ndarray) -> None:
         """Parameters may set the initial state."""
-        self._start_slope = _ridge(parameters - parameters.mean(0), starts - starts.mean(0), 1e-4)
+        self._start_slope = _ridge(parameters - parameters.mean(0), starts - starts.mean(0), _START_RIDGE)
         self._start = starts.mean(0) - parameters.mean(0) @ self._start_slope
 
     def _rows(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The runs and cells at which training steps begin. Any cell will do, which multiplies the data."""
-        within, known = self.archive.sketcher.cells, len(self.archive.sketcher.edges) - 1
+        within, recorded = self.layout.cells, len(self.layout.edges) - 1
         # Past the formula's horizon, only a run whose inputs still move is worth learning from.
-        moving = [np.ptp(run.inputs[:, within - 1 :], axis=1).max(initial=0) > 0.2 for run in self.runs]
-        usable = np.arange(known) <= np.where(moving, known, within)[:, None] - self.stride
+        moving = [np.ptp(run.inputs[:, within - 1 :], axis=1).max(initial=0) > _MOVING for run in self.runs]
+        usable = np.arange(recorded) <= np.where(moving, recorded, within)[:, None] - self.stride
         usable[0] &= not self.local
         rows = np.argwhere(usable)
         run, cell = rows[rng.permutation(len(rows))[:ROWS]].T
@@ -81,8 +85,8 @@ class Dynamics(TraceModel):
         path = [states[run, :, np.maximum(cell - lag * stride, 0)] for lag in range(-1, structure.lags + 1)]
         change, *changes = [later - earlier for later, earlier in pairwise(path)]
         read = np.ones(states.shape[1])
-        if self.local:  # the difference between two minima is too rough to build on
-            read[: self.margins] = [leaf.logical for leaf in self.archive.guide.leaves]
+        if self.local:  # differences between minima are too rough to serve as features
+            read[: self.margins] = self.layout.logical
         sums = np.concatenate([np.zeros((*inputs.shape[:2], 1)), inputs.cumsum(2)], axis=2) * (2 / stride)
         now = sums[run, :, cell + stride] - sums[run, :, cell]
         before = self._past_at(sums, run, cell)

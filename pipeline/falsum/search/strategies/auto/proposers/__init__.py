@@ -1,0 +1,1 @@
+"""One module per proposer, each with a `PROPOSER` class. `auto` uses all that are here."""
