@@ -8,7 +8,7 @@ from search.plants import lag
 
 import falsum
 from falsum.search.loop import Search
-from falsum.search.strategy import builtin_strategies
+from falsum.search.strategy_catalog import builtin_strategies
 
 TIME = np.arange(101) * 0.1
 
@@ -32,7 +32,7 @@ def test_a_score_is_the_monitors_bound_on_the_runs_own_stamps(formula, seed, sto
     time = np.sort(np.r_[TIME, rng.uniform(0, 10, 30)])[: rng.integers(1, 130) if stops else None]
     y = rng.normal(size=len(time))
     bound = falsum.evaluate(formula, falsum.Trace(time, {"y": y}, stopped="cut" if stops else None)).upper
-    assert sketch_of(formula, time, y=y).values.min() == pytest.approx(min(bound, 1e6), rel=1e-5)
+    assert sketch_of(formula, time, y=y).moments.min() == pytest.approx(min(bound, 1e6), rel=1e-5)
 
 
 def test_a_peak_between_samples_reaches_the_learned_models():
@@ -44,7 +44,7 @@ def test_a_peak_between_samples_reaches_the_learned_models():
 @pytest.mark.parametrize("rest", [[], [np.nan] * 51], ids=["stopped", "NaN"])
 def test_what_was_not_seen_does_not_count_against_a_run(rest):
     y = np.r_[np.full(50, 3.0), rest]
-    assert sketch_of("always(y < 5)", TIME[: len(y)], y=y).values == pytest.approx(2)
+    assert sketch_of("always(y < 5)", TIME[: len(y)], y=y).moments == pytest.approx(2)
 
 
 def erratic(t, u, kind):
@@ -77,3 +77,13 @@ def test_runs_that_stop_early_lead_to_the_violation(strategy):
     model = falsum.Model(cell, {"load": (0, 1), "cooling": (0, 1)}, horizon=30, step=0.1)
     result = falsum.falsify(model, "always(stress < 0.78)", strategy, budget=100)
     assert result.verdict == "violated" and result.stopped_early
+
+
+def test_an_obligation_that_can_only_stay_open_is_no_goal():
+    model = falsum.Model(lambda t, u: {"y": lag(u, 0.1)}, {"u": (0, 1)}, horizon=10, step=0.1)
+    limits = "always(y < 2) and eventually(y < 0.5)"
+    alone = Search(model, limits).strategy.archive.objective
+    beside = Search(
+        model, f"{limits} and always(u > 0.5 implies eventually(y > 0.3))"
+    ).strategy.archive.objective
+    assert len(alone.goals) == 2 and (beside.parts, beside.leaves) == (alone.parts, alone.leaves)

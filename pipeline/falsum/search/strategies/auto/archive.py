@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from falsum.inputs.population import Population
-from falsum.logic.structure import split
-from falsum.search.strategies.auto.objective import Objective, by_period
+from falsum.search.strategies.auto.objective import by_period, objective_of
 from falsum.search.strategies.auto.sketch import Sketcher
 from falsum.search.strategy import Observation, Problem
 from falsum.surrogates.part_processes import combine, logged_scores
@@ -56,10 +55,10 @@ class Archive:
     """Bounded in size, so that a proposal costs the same however long the search has run."""
 
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
-        self.space, self.objective = problem.space, Objective(problem)
+        self.space, self.objective = problem.space, objective_of(problem.formula, problem.space)
         self.sketcher = Sketcher(self.space, self.objective)
         self.layout = self.sketcher.layout
-        self.processes, self._formula = StimulusProcesses(self.space, problem.parts, rng), split(problem.formula)
+        self.processes = StimulusProcesses(self.space, problem.parts, rng)
         self.runs: list[ArchivedRun] = []
         self.failures: deque[Population] = deque(maxlen=KEPT_FAILURES)
         self.count = 0  # of all the runs that were added
@@ -162,11 +161,11 @@ class Archive:
 
     def violation_chance(self, population: Population, levels: np.ndarray) -> np.ndarray:
         """The log-probability of a violation, if each part counted as false below its level."""
-        return combine(self._formula, self.processes.chances(population, levels))[1]
+        return combine(self.objective.formula, self.processes.chances(population, levels))[1]
 
     def predictions(self, member: Population) -> dict[str, float]:
         """The probabilistic scores that the journal keeps beside a simulation."""
         if self.count < _PREDICT_FROM:
             return {}
         self.processes.fit(tuning=_LOGGING_TUNING)
-        return logged_scores(self._formula, self.processes.parts, self.processes.chances(member))
+        return logged_scores(self.objective.formula, self.processes.parts, self.processes.chances(member))

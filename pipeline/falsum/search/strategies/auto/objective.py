@@ -7,13 +7,13 @@ from functools import cached_property, reduce
 
 import numpy as np
 
+from falsum.inputs.space import Space
 from falsum.logic import formula as f
 from falsum.logic.formula import Formula
 from falsum.logic.monitor import Monitor
 from falsum.logic.plan import expand
 from falsum.logic.structure import horizon, is_bounded, split
 from falsum.logic.terms import term_values
-from falsum.search.strategy import Problem
 
 PERIODS = 6  # an outermost `always` is also scored over this many periods, each a goal of its own
 MOMENTS = 24  # and, on the full trace, over this many, to tell when it came closest
@@ -61,12 +61,14 @@ class Objective:
     Values come as arrays [part, period, ...]. `goals` are the conjuncts: breaking one is enough.
     """
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, formula: Formula, space: Space) -> None:
+        """`formula` is split into parts already."""
+        self.formula = formula
         self.leaves: list[Leaf] = []
         self.parts: list[Formula] = []
-        self._duration = problem.space.span * problem.space.step
+        self._duration = space.span * space.step
         self._monitors: dict[tuple[float, int, int], Monitor] = {}
-        whole = self._boolean(split(problem.formula), 1)
+        whole = self._boolean(formula, 1)
         self.about_events = any(leaf.guard or leaf.logical for leaf in self.leaves)
         self.goals = whole.operands if isinstance(whole, f.And) else (whole,)
 
@@ -157,6 +159,22 @@ class Objective:
         whole = least + (_TIE_BREAK * np.abs(least) + 1e-9) * np.tanh(values - least).mean(1, keepdims=True)
         values = np.concatenate([whole, values], axis=1)
         return np.stack([_fold(goal, values) for goal in self.goals])
+
+
+def objective_of(formula: Formula, space: Space) -> Objective:
+    """Without the conjuncts that no finite run can violate, such as `always(a implies eventually b)`."""
+    whole = split(formula)
+    conjuncts = whole.operands if isinstance(whole, f.And) else ()
+    kept = tuple(one for one in conjuncts if is_bounded(one) or _can_be_violated(one, space))
+    return Objective(f.And(kept) if 0 < len(kept) < len(conjuncts) else whole, space)
+
+
+def _can_be_violated(formula: Formula, space: Space) -> bool:
+    """Scores rise with every margin, so the run on which all margins are always negative tells."""
+    objective, samples = Objective(formula, space), space.span + 1
+    worst = {str(k): np.full((1, samples), -1.0) for k in range(len(objective.leaves))}
+    values = objective.monitor(space.step, samples, periods=1).robustness(worst, clip=False)
+    return any(_fold(goal, values) < 0 for goal in objective.goals)
 
 
 def by_period(moments: np.ndarray) -> np.ndarray:

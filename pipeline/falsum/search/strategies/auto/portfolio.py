@@ -125,8 +125,8 @@ class Portfolio(Strategy):
 
 
 def _ended_too_soon(observation: Observation) -> bool:
-    """Whether a run stopped before it gave any bound on any part of the formula."""
-    return bool(observation.stopped) and not any(part < np.inf for part in observation.parts)
+    """Whether a run stopped before it gave any bound. Every other one that stopped guides the search."""
+    return bool(observation.stopped) and observation.robustness == np.inf
 
 
 def _chosen(proposers: Any) -> list[tuple[str, type[Proposer]]]:
