@@ -77,6 +77,7 @@ def test_files_as_people_save_them(save, content):
         ("24-03-01 23:59:59|24-03-01 23:59:59.5|24-03-02 0:00:01", {"dates": "ymd"}),
         ("13/03/24 23:59:59|13/03/24 23:59:59.5|14/03/24 0:00:01", {}),
         ("1 Mar 2024 23:59:59|1 Mar 2024 23:59:59.5|2 Mar 2024 00:00:01", {}),
+        ("Fri Mar 1, 2024 23:59:59|2024-Mar-01 23:59:59.5|02-March-2024 00:00:01", {}),
         ("0 days 23:59:59|0 days 23:59:59.500000|1 days 00:00:01", {}),
         ("45352.5|45352.500005787|45352.5000231481", {"time_unit": "d"}),
     ],
@@ -241,7 +242,7 @@ def test_the_verb_is_a_gate(save, formula, status):
         ("once(x > 5)", "has no past to look at"),
         ("historically(x < 5) implies always(x < 3)", "has no past to look at"),
         ("always[0,200ms](x < 5)", "say --time-unit"),
-        ("always[10,20](x < 0)", "No sample bears on the verdict"),
+        ("x < 5 or true", "No sample bears on the verdict"),
     ],
 )
 def test_the_verb_gives_no_empty_pass(save, capsys, formula, message):
@@ -253,7 +254,8 @@ def test_the_verb_gives_no_empty_pass(save, capsys, formula, message):
     ("formula", "status"),
     [
         ("always[0,2s](x < 5)", 1),
-        ("always[0,500ms](x < 5)", 0),
+        ("always[0,500ms](x < 5)", 2),
+        ("always[0,1s](x < 10)", 0),
         ("historically(x < 5)", 1),
         ("out = rise(x > 5) implies once[1,2](x < 2)", 0),
         ("rise(x > 5) implies eventually[0,1](x < 0)", 1),
@@ -261,8 +263,83 @@ def test_the_verb_gives_no_empty_pass(save, capsys, formula, message):
     ],
 )
 @pytest.mark.parametrize("middle", ["1", "1.5"])
-def test_plain_time_is_seconds_and_the_past_is_judged_throughout(save, formula, status, middle):
+def test_plain_time_and_formulas_about_the_past(save, formula, status, middle):
     assert main(["monitor", formula, str(save(f"time,x\n0,1\n{middle},1\n2,9\n3,1\n"))]) == status
+
+
+VIOLATED, QUESTION, UNKNOWN = 1, 2, 3
+TICKS = "timestamp,x\n5000000,1\n5020000,9\n5040000,1\n"
+RESTARTED = "time,x\n0,9\ntime,x,y\n1,1,1\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "words", "status", "said"),
+    [
+        ("T,x\n20,1\n40,9\n", "G[0,5](x<5)", QUESTION, "--time COLUMN"),
+        ("step,x\n0,1\n40,9\n", "G[0,5](x<5)", QUESTION, "--time COLUMN"),
+        ("T_min,x\n20,1\n40,9\n", "G[0,5](x<5)", QUESTION, "--time COLUMN"),
+        ("T,x\n20,1\n10,9\n", "G(x<5)", VIOLATED, "at data row 2"),
+        ("T [s],x\n0,1\n4,1\n8,9\n", "G[0,5](x<5)", 0, ""),
+        ("t,elapsed,x\n0,0,1\n1,5,1\n2,10,1\n9,15,9\n", "G[0,5](x<5)", 0, "--time 't'"),
+        ("t,elapsed,x\n0,0,1\n1,5,1\n2,10,9\n9,15,1\n", "G[0,5](x<5)", QUESTION, "--time COLUMN"),
+        (TICKS, "G[0,0.03](x<5)", QUESTION, "--time-unit"),
+        (TICKS, "G[0,0.03](x<5) --time-unit us", VIOLATED, "at 5.02 s"),
+        (TICKS, "G[0,30000](x<5)", VIOLATED, ""),
+        (TICKS, "G[0,0.03](x>5)", VIOLATED, ""),
+        ("time,x\n0,1\n1,1\n2,1\n900,9\n", "G[0,2s](x<5)", QUESTION, "--time-unit"),
+        ("seconds,x\n0,1\n1,1\n2,1\n900,9\n", "G[0,2s](x<5)", 0, ""),
+        ("time,x\n1709294400000,9\n", "G(x<5)", VIOLATED, ""),
+        ("time,x\n12:30,1\n12:31,9\n", "G(x<5)", VIOLATED, ""),
+        ("time,x\n12:30,1\n12:31,9\n", "G[0,1](x<5)", QUESTION, "--time-unit hh:mm"),
+        ("time\tx\n0\t1\n1\t4.200\n", "G(x<5)", QUESTION, "--decimal"),
+        ("time\tx\n0\t1\n1\t4.200\n", "G(x<4)", VIOLATED, ""),
+        ("time\tx\n0.000\t1\n1.000\t4.200\n", "G(x<5)", 0, ""),
+        (RESTARTED, "G(x<5)", QUESTION, "row 2 looks like data"),
+        (RESTARTED, "G(x<5) --header-row 3", 0, ""),
+        ("0,9\ntime,x\n1,1\n", "G(x<5)", QUESTION, "row 1 looks like data"),
+        ("a,b\nbad,u\na,b,c\nok,u,v\n", 'G(a=="ok")', QUESTION, "row 2 looks like data"),
+        ("a,b\nok,1\na,b\nok,1\n", 'G(a=="ok")', QUESTION, "row 3 repeats the header"),
+        ("mode,x\ntrip,NA\nrun,1\n", 'G(mode!="trip")', VIOLATED, ""),
+        ("mode,x\ntrip,ERR\nrun,1\n", 'G(mode!="trip")', VIOLATED, ""),
+        ("mode,x\n-,bar\nrun,1\n", 'G(mode=="run")', 0, "Row 2 is read as units"),
+        ("time,x\n0,1\n1,\n2,9\n", "G(x<5)", VIOLATED, ""),
+        ("time,x\n0,1\n1,\n2,9\n", "G(x<10)", QUESTION, "--hold"),
+        ("time,mode\n0,run\n1,\n2,trip\n", 'G(mode=="run")', VIOLATED, "at time 2"),
+        ("time [s],x\n0,1\n9,1\n", "G[2,3](x<5)", UNKNOWN, "no sample lies in the window"),
+    ],
+)
+def test_the_verb_asks_only_where_readings_disagree(save, capsys, content, words, status, said):
+    formula, *options = words.split()
+    assert main(["monitor", formula, str(save(content)), *options]) == status
+    assert said in " ".join("".join(capsys.readouterr()).split())
+
+
+def test_brackets_that_belong_to_a_name_are_no_unit(save):
+    path = save("Time(ms),I(load),der(s),der(v) [m/s2],speed(mph)\n500,1,2,3,4\n")
+    trace = read_trace(path)
+    assert list(trace) == ["I(load)", "der(s)", "der(v)", "speed(mph)"]
+    assert (trace.time, trace.units) == (0.5, {"time": "s", "der(v)": "m/s2"})
+    assert read_trace(path, ["speed"])["speed"] == 4
+
+
+@pytest.mark.parametrize(
+    ("end", "crashed", "rows", "stopped"),
+    [
+        ("2,7", False, 2, True),
+        ("2,7,1", True, 2, True),
+        ("2,7,1", False, 3, False),
+        ("2,7,1\n", True, 3, False),
+    ],
+)
+def test_a_simulators_file_is_read_as_far_as_it_goes(save, end, crashed, rows, stopped):
+    trace = read_trace(save(f"time,x,y\n0,9,1\n1,-nan(ind),1\n{end}"), ["x"], partial=True, crashed=crashed)
+    assert (str(trace["x"][:2]), trace.time.size, bool(trace.stopped)) == ("[ 9. nan]", rows, stopped)
+
+
+def test_a_report_never_replaces_a_users_file(save, capsys):
+    page = save("my notes", "notes.html")
+    assert main(["monitor", "G(speed < 5)", str(save(CLEAN)), "--report", str(page)]) == QUESTION
+    assert page.read_text() == "my notes" and "would overwrite" in capsys.readouterr().err
 
 
 def test_a_slower_signal_may_start_late(save):

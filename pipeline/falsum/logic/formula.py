@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from falsum.errors import FalsumError
@@ -16,6 +16,7 @@ class Window:
 
     low: float = 0.0
     high: float = math.inf
+    unit: str = field(default="", compare=False)  # as the text gave it, before the bounds were converted
 
 
 UNBOUNDED = Window()

@@ -275,7 +275,7 @@ class _Builder:
             raise self.source.error(low, f"a window starts at a finite time of 0 or more, not at {start:g}")
         if not start <= end:
             raise self.source.error(low, f"the window [{start:g},{end:g}] is reversed")
-        return f.Window(start, end)
+        return f.Window(start, end, str(high_unit or low_unit or ""))
 
     def _time(self, tree: Tree, unit: str | None) -> float:
         bound = self.term(tree)

@@ -109,6 +109,8 @@ class Narrator:
     def instant(self, sample: int) -> str:
         if self.time_unit == "step":
             return f"step {sample}"
+        if self.time_unit == "row":  # of a log without a time column
+            return f"data row {sample + 1}"
         time = self.trace.time
         gap = float(np.diff(time[max(sample - 1, 0) : sample + 2]).min(initial=1.0))
         decimals = 2 - math.floor(math.log10(gap)) if gap else 9  # enough to tell it from its neighbours

@@ -34,6 +34,12 @@ def is_bounded(formula: Formula) -> bool:
     )
 
 
+def windows(formula: Formula) -> list[f.Window]:
+    """Those that measure time. The others depend only on the order of the samples."""
+    timed = (node for node in f.subformulas(formula) if isinstance(node, f.TimedUnary | f.TimedBinary))
+    return [node.window for node in timed if node.window != f.UNBOUNDED]
+
+
 def is_instantaneous(formula: Formula) -> bool:
     """Whether it has no temporal operator and no `prev` in a term, so that it speaks of one sample."""
     temporal = f.TimedUnary | f.TimedBinary | f.Next | f.Previous | f.Rise | f.Fall

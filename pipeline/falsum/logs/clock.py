@@ -7,13 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from falsum.errors import FalsumError
 from falsum.logic.units import SECONDS
 from falsum.logs.table import Column
 from falsum.logs.values import NumberReader, is_text, labels, missing
 
 DATE_ORDERS = ["dmy", "mdy", "ymd"]
 _DAY = 86400.0
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_LATEST_EPOCH = 1e11  # in seconds since 1970, this is past the year 5000
 _SERIAL_DATES = (36_526, 54_789)  # the years 2000 to 2050, as a spreadsheet counts days
 _STAMP = (
     r"(?i)^(?P<date>.*?)[ T,_]*(?:(?P<hours>\d{1,6}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-6]\d))?"
@@ -28,7 +29,8 @@ def read_time(
     """From the columns of `find_clock`: the stamps and their unit. Clocks count from the first."""
     column, *others = columns
     dates = next((other for other in others if other.header.is_date), None)
-    unit = column.header.unit if unit is None else unit
+    if unit is None:
+        unit = column.header.unit or ("s" if SECONDS.get(column.header.name.lower()) == 1 else "")
     cells = column.cells
     gaps = missing(cells) if is_text(column) else cells.is_null().to_numpy()
     if gaps.any():
@@ -39,11 +41,11 @@ def read_time(
         time, unit = _clock(column, dates, unit, order), "s"
     else:
         time, unit = in_seconds(numbers.read(column).astype(float, copy=False), unit)
-        if unit != "s" and 1e11 < time[0] < np.inf:
-            raise column.error(0, "{cell} is not in seconds, it seems. Say --time-unit ms, us or ns.")
+        if unit != "s" and _LATEST_EPOCH < time[0] < np.inf:
+            raise column.question(0, "{cell} is not in seconds, it seems", "time_unit", ["ms", "us", "ns"])
         calendar = column.header.keys & {"timestamp", "datetime", "date"} or time[-1] < time[0] + 1
         if not unit and calendar and _SERIAL_DATES[0] < time[0] < _SERIAL_DATES[1]:
-            raise column.error(0, "{cell} may be a spreadsheet's date. Say --time-unit d or --time-unit s.")
+            raise column.question(0, "{cell} may be a spreadsheet's date", "time_unit", ["d", "s"])
     if not np.isfinite(time).all():
         raise column.error(int(np.isfinite(time).argmin()), "{cell} is not a time.")
     if (backwards := time[1:] < time[:-1]).any():
@@ -124,9 +126,7 @@ def _clock(column: Column, dates: Column | None, unit: str, order: str | None) -
         if fraction.any() or unit.lower() in ("s", "mm:ss", "min:s"):
             whole /= 60
         elif unit.lower() not in ("min", "hh:mm", "h:mm"):
-            raise column.error(
-                0, "{cell} may be hours or minutes. Say --time-unit hh:mm or --time-unit mm:ss"
-            )
+            raise column.question(0, "{cell} may be hours or minutes", "time_unit", ["hh:mm", "mm:ss"])
     if not field("date")[0].as_py() and dates is None and whole.max() < _DAY:
         whole += _DAY * np.cumsum(np.diff(whole, prepend=whole[0]) <= -22 * 3600)  # past midnight
     return (whole - whole[0]) + (fraction - fraction[0])
@@ -137,6 +137,7 @@ def _days(column: Column, given: str | None) -> np.ndarray:
     texts = labels(column)
     starts = np.flatnonzero(np.r_[True, texts[1:] != texts[:-1]])
     readings: list[list[int]] = []
+    orders = []
     failure = 0
     for order in [given] if given else DATE_ORDERS:
         days = []
@@ -150,12 +151,12 @@ def _days(column: Column, given: str | None) -> np.ndarray:
         # A short year seldom comes first: only where the other readings would make the log longer.
         if order != "ymd" or all(days == sorted(days) and reading[-1] < other[-1] for other in readings):
             readings.append(reading)
+            orders.append(order)
     if not readings:
         raise column.error(failure, "{cell} is not a date.")
-    if readings[0] != readings[-1]:
-        changed = next(k for k, (a, b) in enumerate(zip(readings[0], readings[-1], strict=True)) if a != b)
-        problem = "{cell} may start with the day, the month or the year. Say --dates dmy, mdy or ymd"
-        raise column.error(starts[changed], problem)
+    if (differs := np.ptp(readings, axis=0) > 0).any():
+        problem = "{cell} may start with the day, the month or the year"
+        raise column.question(starts[differs.argmax()], problem, "dates", orders)
     return np.repeat(readings[0], np.diff(starts, append=texts.size))
 
 
@@ -168,8 +169,9 @@ def _date(text: str, order: str) -> date:
         return date(third + 2000 * (third < 100), month, day)
     if match := re.fullmatch(r"(\d+) days?", text):  # how pandas writes a duration
         return date.fromordinal(int(match[1]) + 1)
-    if len(text) > 40 or not re.search(r"[A-Za-z]{3}", text) or len(re.findall(r"\d+", text)) != 2:
-        raise FalsumError(text)
-    from dateutil import parser
-
-    return parser.parse(text, ignoretz=True).date()
+    # What remains has a month's name. A text of any other form fails to unpack, with a ValueError.
+    (month,) = (number for number, name in enumerate(_MONTHS, 1) if name in text.lower())
+    day, year = map(int, re.findall(r"\d+", text))
+    if day > 31 or (order == "ymd" and year <= 31):
+        day, year = year, day
+    return date(year + 2000 * (year < 100), month, day)

@@ -2,23 +2,28 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from falsum.errors import FalsumError, unknown_name
 from falsum.logic.cells import from_text
 from falsum.logic.units import SECONDS
+from falsum.logs.ambiguity import Ambiguity
 
-# In order of preference.
+# Names that say that a column is the time. `T`, `step` and `clock` are as often signals.
 TIME_NAMES = re.findall(
     r"\w+",
-    "time timestamp datetime elapsedtime elapsed simtime simulationtime tout zeit temps tiempo "
-    "seconds secs sec clock t date step",
+    "time timestamp timestamps datetime elapsedtime elapsed simtime simulationtime tout zeit temps tiempo "
+    "seconds secs sec",
 )
 
-_WITH_UNIT = re.compile(r"(.+?)(?:\(([^()]*)\)|\[(?![\d,]+\])([^\[\]]*)\]| \[(1)\]|(?: / |, | in )(\S+))")
-_TIME_WITH_UNIT = re.compile(r"(?i)(t|time|timestamp|elapsed)[_ /]+(s|secs?|seconds|ms|us|µs|ns|min|h)")
+_WITH_UNIT = re.compile(r"(.+?)(?: \(([^()]*)\)|\[(?![\d,]+\])([^\[\]]*)\]| \[(1)\]|(?: / |, | in )(\S+))")
+_CALL = re.compile(r"(.+)\(([^()]*)\)")  # V(out) and der(h), which nothing tells from speed(mph)
+_TIME_WITH_UNIT = re.compile(
+    r"(t|(?i:time|timestamps?|elapsed))[_ /]+(?i:(s|secs?|seconds|ms|us|µs|ns|min|h))"
+)
+_LONGEST_HEADER = 200  # characters; the patterns above are slow on a long text, which is no header
 
 
 def folded(text: str) -> str:
@@ -40,14 +45,26 @@ class Header:
     @staticmethod
     def read(cell: str) -> "Header":
         text = from_text(" ".join(cell.split()))
-        match = len(text) < 200 and (_TIME_WITH_UNIT.fullmatch(text) or _WITH_UNIT.fullmatch(text))
-        if not match:
+        if len(text) >= _LONGEST_HEADER:
             return Header(text, text)
-        return Header(text, match[1].strip(), match[match.lastindex or 0].strip())
+        if match := _TIME_WITH_UNIT.fullmatch(text) or _WITH_UNIT.fullmatch(text):
+            return Header(text, match[1].strip(), match[match.lastindex or 0].strip())
+        if (call := _CALL.fullmatch(text)) and (timed := Header(text, call[1], call[2])).is_time:
+            return timed
+        return Header(text, text)
 
     @cached_property
     def keys(self) -> frozenset[str]:
-        return frozenset((key(self.text), key(self.name)))
+        """`speed` finds `speed(mph)` too, though the brackets stay part of its name."""
+        call = len(self.text) < _LONGEST_HEADER and _CALL.fullmatch(self.text)
+        return frozenset((key(self.text), key(self.name), key(call[1] if call else self.name)))
+
+    @property
+    def is_time(self) -> bool:
+        """Whether it says so, by its name or as `t` or `T` with a unit of time. A bare `t` counts too."""
+        if self.name in ("t", "T"):
+            return self.unit.lower() in SECONDS or (self.name, self.unit) == ("t", "")
+        return key(self.name) in TIME_NAMES
 
     @property
     def is_date(self) -> bool:
@@ -73,16 +90,17 @@ def find(name: str, headers: Sequence[Header]) -> int:
     raise unknown_name("column", name, [header.name for header in headers if header.name])
 
 
-def find_clock(headers: Sequence[Header], name: str | None, signals: Collection[str]) -> list[int]:
+def find_clock(headers: Sequence[Header], name: str | None) -> list[int]:
     """The time column, if there is one, and after it any that hold its date or its fraction of a second."""
-    dated = any(header.is_date for header in headers)
-
-    def is_temperature(h: Header) -> bool:
-        return h.name == "T" and ("T" in signals or dated or h.unit.lower() not in ("", *SECONDS))
-
-    keys = {name for header in headers if not is_temperature(header) for name in header.keys}
-    name = name or next((name for name in TIME_NAMES if name in keys), None)
     if name is None:
-        return []
+        times = [header for header in headers if header.is_time]
+        times = [header for header in times if key(header.name) == "time"] or times
+        times = times or [header for header in headers if header.is_date]
+        if not times:
+            return []
+        if len(times) > 1:
+            texts = [header.text for header in times]
+            raise Ambiguity(f"The time could be {' or '.join(texts[:5])}. Say --time COLUMN.", "time", texts)
+        name = times[0].text
     time = find(name, headers)
     return [time, *(k for k, h in enumerate(headers) if (h.is_date or h.subsecond) and k != time)]

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from falsum.errors import FalsumError
+from falsum.logs.ambiguity import Ambiguity
 from falsum.logs.headers import Header
 
 
@@ -27,10 +28,16 @@ class Column:
         place = f"row {self.row_of(int(index))}, column '{self.header.text}'"
         return FalsumError(f"{place}: {problem.replace('{cell}', cell)}")
 
+    def question(self, index: int, problem: str, option: str, choices: Sequence[str]) -> Ambiguity:
+        """For a cell that each of the `choices` for the reader's `option` would read differently."""
+        advice = " or ".join(f"--{option.replace('_', '-')} {choice}" for choice in choices)
+        return Ambiguity(self.error(index, f"{problem}. Say {advice}"), option, choices)
+
 
 class ParquetTable:
     separator = ""
     sample: Sequence[str] = ()
+    notes: Sequence[str] = ()
 
     def __init__(self, path: Path) -> None:
         from pyarrow import parquet
@@ -40,7 +47,7 @@ class ParquetTable:
         self.headers = [Header.read(field.name) for field in self.fields]
         for index, field in enumerate(self.fields):  # pandas stores an index without a name like this
             if field.name == "__index_level_0__" and pa.types.is_temporal(field.type):
-                self.headers[index] = Header("clock", "clock")
+                self.headers[index] = Header("datetime", "datetime")
 
     def columns(self, indices: Sequence[int], mark: str | None) -> list[Column]:
         table = self.file.read([self.fields[index].name for index in indices])

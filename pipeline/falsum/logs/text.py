@@ -12,8 +12,10 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from falsum.errors import FalsumError
-from falsum.logs.headers import TIME_NAMES, Header, key
+from falsum.logic.units import SECONDS
+from falsum.logs.headers import Header, key
 from falsum.logs.table import Column
+from falsum.logs.values import MISSING
 
 MAX_COLUMNS = 20_000
 _HEAD_ROWS, _HEAD_BYTES = 200, 500_000  # where the header is looked for
@@ -27,14 +29,21 @@ _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]|#+$)")  # but not a spreadsheet's e
 class TextTable:
     """The header is the row, under the separator, that names most of the columns that are wanted."""
 
-    def __init__(self, data: bytes, names: Collection[str]) -> None:
+    def __init__(self, data: bytes, names: Collection[str], header_row: int | None = None) -> None:
         self.data = _as_utf8(data)
         head = self.data[:_HEAD_BYTES].decode(errors="ignore")
         heads = {separator: _head(head, separator) for separator in _SEPARATORS if separator in head + ","}
         wanted = {key(name) for name in names}
-        candidates = [(separator, index) for separator, rows in heads.items() for index in range(len(rows))]
+        candidates = [
+            (separator, index)
+            for separator, rows in heads.items()
+            for index, (line, _) in enumerate(rows)
+            if header_row in (None, line)
+        ]
         if not candidates:
-            raise FalsumError("The file is empty.")
+            raise FalsumError(
+                f"There is no header in row {header_row}." if header_row else "The file is empty."
+            )
         self.separator, index = max(candidates, key=lambda at: _merit(heads[at[0]][at[1]][1], at[0], wanted))
         (self.header_line, cells), *below = heads[self.separator][index:]
         self.headers = [Header.read(cell) for cell in _uncommented(cells, self.separator)]
@@ -42,13 +51,53 @@ class TextTable:
             self.headers.pop()
         if all(_VALUE.fullmatch(header.text) for header in self.headers):
             raise FalsumError("No row names the columns. Add a header, such as: time,speed")
+        if header_row is None:
+            self._check_titles(heads[self.separator][:index])
+        self._check_single_header()
         below = [row for row in below if not _COMMENT.match(row[1][0])]
-        if len(below) > 1 and _is_units(below[0][1], below[1][1]):
+        self.notes = []
+        if len(below) > 1 and _is_units(below[0][1], below[1][1], self.headers):
             self.header_line, units = below.pop(0)
+            if not any(header.is_time for header in self.headers):  # then nothing proves that it is no data
+                self.notes.append(f"Row {self.header_line} is read as units: {' '.join(units)[:60]!r}.")
             for position, (header, unit) in enumerate(zip(self.headers, units, strict=False)):
                 self.headers[position] = replace(header, unit=unit.strip(" []()") or header.unit)
         self.sample = [cell.strip() for _, cells in below for cell in cells]
         self.first_row = below[0][1] if below else []
+
+    def _check_titles(self, above: list[tuple[int, list[str]]]) -> None:
+        """The rows above the header are skipped, so none of them may be data."""
+        names, under_header = [key(header.text) for header in self.headers], False
+        for line, row in above:
+            cells = [cell for cell in _uncommented(row, self.separator) if cell.strip()]
+            values = [bool(_VALUE.fullmatch(cell)) for cell in cells]
+            if cells and not _COMMENT.match(row[0]):
+                fits = values[0] and len(cells) == len(names)
+                if fits or (len(cells) > 1 and all(values)) or (under_header and (any(values) or cells[1:])):
+                    raise FalsumError(
+                        f"row {line} looks like data, but stands above the header in row {self.header_line}. "
+                        f"Split the file, or say --header-row {self.header_line} to skip all above it."
+                    )
+            keys = [key(cell) for cell in cells]
+            like_header = set(keys) <= set(names) or (len(keys) > 1 and keys[0] == names[0])
+            under_header = like_header and not any(values) and not (row[0].startswith("#") and len(keys) < 2)
+
+    def _check_single_header(self) -> None:
+        """A repeated header would pass for labels. In a single column, it may well be one."""
+        header = next(islice(re.finditer(rb"([^\r\n]*)(\r\n?|\n|\Z)", self.data), self.header_line - 1, None))
+        again = self.data.find(b"\n" + header[0], header.end() - 1)
+        if again >= 0 and len(self.headers) > 1 and not header[0].startswith(b"#"):
+            row = self.data.count(b"\n", 0, again) + 2
+            raise FalsumError(f"row {row} repeats the header. Remove it, or split the file there.")
+
+    def drop_torn_row(self, crashed: bool) -> bool:
+        """Drops a last line that has no end, if it lacks cells or its writer `crashed`. True if it did."""
+        whole, _, last = self.data.rpartition(b"\n")
+        rows = _head(last.decode(), self.separator)
+        if not (whole and rows) or (len(rows[0][1]) >= len(self.headers) and not crashed):
+            return False
+        self.data = whole + b"\n"
+        return True
 
     def columns(self, indices: Sequence[int], mark: str | None) -> list[Column]:
         """As typed values where those, with the decimal `mark`, are beyond doubt; otherwise as text."""
@@ -185,13 +234,24 @@ def _merit(cells: list[str], separator: str, wanted: set[str]) -> tuple[int, boo
     if _VALUE.fullmatch(cells[0]):  # a row of values
         return 0, False, 0
     words = [cell for cell in _uncommented(cells, separator) if cell.strip() and not _VALUE.fullmatch(cell)]
-    keys = {name for word in words for name in Header.read(word).keys}
-    named = len(keys & wanted) + (not keys.isdisjoint(TIME_NAMES))
+    headers = [Header.read(word) for word in words]
+    keys = {name for header in headers for name in header.keys}
+    named = len(keys & wanted) + any(header.is_time or header.is_date for header in headers)
     return named, separator != " ", len(words)
 
 
-def _is_units(cells: list[str], following: list[str]) -> bool:
-    """A row without data, in which some word stands above a value."""
+def _is_units(cells: list[str], following: list[str], headers: list[Header]) -> bool:
+    """A row in which some word stands above a value, and no cell could be data."""
     if any(_VALUE.fullmatch(cell) or _DATUM.search(cell) for cell in cells):
         return False
-    return any(unit.strip() and _VALUE.fullmatch(cell) for unit, cell in zip(cells, following, strict=False))
+    above_value = could_be_label = False
+    for cell, below, header in zip(map(str.strip, cells), following, headers, strict=False):
+        if cell.lower() in MISSING and cell != "nA":  # nanoamperes
+            continue
+        if not _VALUE.fullmatch(below):
+            could_be_label |= not cell.startswith(("[", "("))
+        elif header.is_time or cell.strip("[]()") in SECONDS:
+            return True  # a row of data would have a time here
+        else:
+            above_value = True
+    return above_value and not could_be_label

@@ -10,7 +10,7 @@ from falsum.logs.headers import folded
 from falsum.logs.table import Column
 
 _NO_LABEL = ["nan", "na", "n/a", "#n/a", "null", "<na>"]
-_MISSING = [*_NO_LABEL, "", "-", "--", "?", "-nan", "none", "nat"]
+MISSING = [*_NO_LABEL, "", "-", "--", "?", "-nan", "-nan(ind)", "none", "nat"]
 _TRUE = ["true", "yes", "on", "t", "y", "wahr", "vrai", "verdadero"]
 _FALSE = ["false", "no", "off", "f", "n", "falsch", "faux", "falso"]
 _GROUPED = r"[1-9]\d{0,2}(G\d{3})+"
@@ -30,7 +30,7 @@ def is_text(column: Column) -> bool:
 
 
 def missing(cells: pa.ChunkedArray) -> np.ndarray:
-    return _among(cells, _MISSING)
+    return _among(cells, MISSING)
 
 
 def _among(cells: pa.ChunkedArray, words: list[str]) -> np.ndarray:
@@ -99,10 +99,10 @@ class NumberReader:
         if not marks or (marks == {"."} and self.separator == ","):
             return "."
         doubtful = matching(column.cells, r"^[-+]?\d+[.,]\d{3}$")
-        if self.mark_seen or not doubtful.any() or (marks == {"."} and self.separator != ";"):
+        if self.mark_seen or not doubtful.any():
             return self.mark_seen or "."
-        raise column.error(
-            int(doubtful.argmax()), "{cell} may have decimals or thousands. Say --decimal . or --decimal ,"
+        raise column.question(
+            int(doubtful.argmax()), "{cell} may have decimals or thousands", "decimal", ".,"
         )
 
 

@@ -19,12 +19,12 @@ from typing import TYPE_CHECKING, Any
 
 from falsum.errors import FalsumError
 from falsum.logic.verdict import Verdict
+from falsum.output_files import Output, output_file
 from falsum.workflows.status import BAD_INPUT, gate
 
 if TYPE_CHECKING:
     from falsum.logic.explanation import Explanation
     from falsum.logic.formula import Formula
-    from falsum.logic.trace import Trace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,16 +40,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--time-unit", metavar="UNIT", help="ns, us, ms, s, min, h, hh:mm or mm:ss; time becomes seconds")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, . or ,")
     add("--dates", choices=["dmy", "mdy", "ymd"], help="the order of day, month and year in 01/02/24")
+    add("--header-row", metavar="N", type=int, help="the row that names the columns; all above it is skipped")
     add("--hold", action="store_true", help="an empty cell repeats the value above it")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    formula, shortest = _formula(arguments.formula, arguments.const)
-    pages = _pages(arguments.report, arguments.files)
+    formula = _formula(arguments.formula, arguments.const)
+    pages = [
+        page and output_file(page, Output.PAGE, "--report")
+        for page in _pages(arguments.report, arguments.files)
+    ]
     verdicts: list[Verdict] = []
     for path, page in zip(arguments.files, pages, strict=True):
         try:
-            explanation = _explain(formula, shortest, path, arguments)
+            explanation = _explain(formula, path, arguments)
         except FalsumError as error:  # the other files still get their verdicts
             print(f"falsum: {error}", file=sys.stderr)
             continue
@@ -58,9 +62,7 @@ def run(arguments: argparse.Namespace) -> int:
     return gate(verdicts) if len(verdicts) == len(arguments.files) else BAD_INPUT
 
 
-def _formula(text: str, settings: list[str]) -> "tuple[Formula, float]":
-    """With its windows in seconds, and the shortest reach of any that was written with a unit."""
-    from falsum.logic.formula import TimedBinary, TimedUnary, subformulas
+def _formula(text: str, settings: list[str]) -> "Formula":
     from falsum.logic.parser import parse
     from falsum.logic.structure import with_a_past
     from falsum.workflows.config.reader import read_formula
@@ -72,12 +74,7 @@ def _formula(text: str, settings: list[str]) -> "tuple[Formula, float]":
     for name in constants:
         if not re.search(rf"\b{re.escape(name)}\b", text):
             raise FalsumError(f"--const sets '{name}', which the formula does not mention.")
-    formula, in_days = (parse(text, constants, time_unit=unit) for unit in ("s", "d"))
-    converted, unchanged = (
-        {node.window.high for node in subformulas(one) if isinstance(node, TimedUnary | TimedBinary)}
-        for one in (formula, in_days)
-    )
-    return with_a_past(formula), min(converted - unchanged, default=math.inf)
+    return with_a_past(parse(text, constants))
 
 
 def _pages(target: Path | None, files: list[Path]) -> list[Path | None]:
@@ -93,36 +90,21 @@ def _pages(target: Path | None, files: list[Path]) -> list[Path | None]:
     return [target / f"{stem}.html" for stem in stems]
 
 
-def _explain(formula: "Formula", shortest: float, path: Path, arguments: argparse.Namespace) -> "Explanation":
+def _explain(formula: "Formula", path: Path, arguments: argparse.Namespace) -> "Explanation":
     from falsum.logic.explanation import explain
-    from falsum.logs import read_trace
+    from falsum.logs.reader import Options, read_log
 
-    options = {
-        name: getattr(arguments, name) for name in ("time", "step", "time_unit", "decimal", "dates", "hold")
-    }
-    trace = read_trace(path, formula, **options)
+    names = ("time", "step", "time_unit", "decimal", "dates", "header_row", "hold")
+    trace, notes = read_log(path, formula, Options(**{name: getattr(arguments, name) for name in names}))
+    for note in notes:
+        print(f"falsum: {path}: {note}", file=sys.stderr)
     try:
-        if shortest < math.inf:
-            _check_seconds(trace, shortest, path)
         explanation = explain(formula, trace)
         if explanation.evaluation.verdict is not Verdict.UNKNOWN and not explanation.causes:
-            raise FalsumError("No sample bears on the verdict, as when a window falls between two rows.")
+            raise FalsumError("No sample bears on the verdict, so nothing was checked.")
     except FalsumError as error:
         raise FalsumError(f"{path}: {error}") from None
     return explanation
-
-
-def _check_seconds(trace: "Trace", shortest: float, path: Path) -> None:
-    """Plain time is in seconds, unless it looks like a count of something much smaller."""
-    import numpy as np
-
-    time, unit, advice = trace.time, trace.units.get("time"), "say --time-unit s, ms, us or ns."
-    if unit == "s" or not (unit or (time == time.round()).all()):
-        return
-    step = np.median(np.diff(time)) if time.size > 1 else 0
-    if unit or (step >= 10 and step > shortest):
-        raise FalsumError(f"The formula's windows have units, but time seems not to be in seconds: {advice}")
-    print(f"falsum: {path}: Time is read as seconds. If it is not, {advice}", file=sys.stderr)
 
 
 def _show(explanation: "Explanation", path: Path, page: Path | None, as_json: bool) -> None:
@@ -138,7 +120,6 @@ def _show(explanation: "Explanation", path: Path, page: Path | None, as_json: bo
     if page is not None:
         from falsum.report.page import write_trace_page
 
-        page.parent.mkdir(parents=True, exist_ok=True)
         write_trace_page(explanation, page, str(path))
         if not as_json:
             print(f"  Report: {page}")
