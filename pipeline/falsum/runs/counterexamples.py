@@ -15,9 +15,10 @@ from falsum.logic.cells import as_text
 from falsum.logic.formula import Formula
 from falsum.logic.trace import Trace
 from falsum.questions.shrinking.shrink import Shrunk
-from falsum.runs.credentials import conceal
 from falsum.runs.folder import FORMAT, INFO, TRACES, RunFolder
 from falsum.runs.observations import load_trace, save_trace
+from falsum.runs.origins import shared_subject
+from falsum.runs.sharing import shareable_text
 from falsum.search.result import Result, Simulation
 from falsum.search.strategy import Observation, Proposal
 from falsum.systems.model import REFINEMENT, Model
@@ -52,15 +53,14 @@ def write_counterexample(run: RunFolder, stem: str, found: Simulation, formula: 
             "formula": str(formula),
             "robustness": found.robustness,
             "simulation": found.index + 1,
-            **({"assertion": conceal(found.assertion)} if found.assertion else {}),
+            **({"assertion": shareable_text(found.assertion, run.config)} if found.assertion else {}),
             **({} if found.repeatable else {"repeatable": False}),
             **more,
             "stimulus": found.stimulus.to_json(),
             "choices": {
                 name: rules.choices for name, rules in found.model.variables.items() if rules.choices
             },
-            "model": run.config["model"],
-            "requirement": run.config["requirement"],
+            **shared_subject(run),
         },
     )
     if found.recorded is not None:

@@ -138,9 +138,7 @@ def _outcome(observation: Observation) -> dict[str, Any]:
     if observation.antecedent_met is not None or observation.antecedent is not None:
         outcome["antecedent"] = {"robustness": observation.antecedent, "met": observation.antecedent_met}
     remarks = {name: getattr(observation, name) for name in _REMARKS}
-    return outcome | conceal(
-        {name: said for name, said in remarks.items() if said != getattr(Observation, name)}
-    )
+    return outcome | ({name: said for name, said in remarks.items() if said != getattr(Observation, name)})
 
 
 def _observation(proposal: Proposal, record: Mapping[str, Any], digest: Any, **more: Any) -> Observation:

@@ -13,6 +13,7 @@ from falsum.runs.counterexamples import named_assertions, named_counterexamples,
 from falsum.runs.credentials import reveal
 from falsum.runs.folder import RunFolder
 from falsum.runs.journal import to_json
+from falsum.runs.model_changes import recording_sources
 from falsum.runs.observations import Recorder, history, stored_trace
 from falsum.search.history import History
 from falsum.search.loop import Observer, Search
@@ -55,9 +56,9 @@ def journalled(
             yield observation
 
     record_model(run, search.model)
-    return search.run(
-        [Recorder(run, traces), *observers], past(), partial(stored_trace, run), run.seconds_spent()
-    )
+    with recording_sources(run, search) as note_sources:
+        observers = [note_sources, Recorder(run, traces), *observers]
+        return search.run(observers, past(), partial(stored_trace, run), run.seconds_spent())
 
 
 def summary(result: Result) -> dict[str, Any]:

@@ -26,6 +26,7 @@ from falsum.search.runner import Observed, Runner
 from falsum.search.strategy import Observation, Proposal, Strategy, StrategySpec, make_strategy
 from falsum.search.watchdog import CONTROL, Watchdog
 from falsum.systems.model import FINEST, Model
+from falsum.systems.watching import watching
 
 UNFINISHED = "Stopped unfinished, because the search had ended."
 DOUBTS = 3  # if the first so many simulations all raise a question, the search stops to ask it
@@ -70,10 +71,11 @@ class Search:
         judge = Judge(model, self.problem.formula, [problem.formula for problem in each.values()])
         self.runner = Runner(model, judge, workers=workers, timeout=timeout, isolate=isolate, cluster=cluster)
         self._confirmer = Confirmer(self.runner, afresh=confirm)
-        self._targets = [
-            Target(one, make_strategy(strategy, one.problem, np.random.default_rng([seed, i] if i else seed)))
-            for i, one in enumerate(self.history.by_requirement)
-        ]
+        with watching(loading=True) as self.strategy_opened:
+            self._targets = []
+            for i, history in enumerate(self.history.by_requirement):
+                rng = np.random.default_rng([seed, i] if i else seed)
+                self._targets.append(Target(history, make_strategy(strategy, history.problem, rng)))
         self._rng = np.random.default_rng([seed, 0, 1])
         self.feasibility = Feasibility(model)
         self._initial = [stimulus_of(model, known, self.feasibility) for known in initial]

@@ -17,6 +17,7 @@ from falsum.systems.execution import Executor, Inline, Outcome
 from falsum.systems.model import Model
 from falsum.systems.packing import pack
 from falsum.systems.pool import Pool
+from falsum.systems.watching import Files, add
 
 
 class Observed(NamedTuple):
@@ -48,6 +49,7 @@ class Runner:
         self.timeout, self.cluster = timeout, cluster
         self.executor = _executor(model, workers, timeout, isolate, cluster)
         self.has_worked = False  # from then on, malformed outputs are the fault of one simulation
+        self.opened: Files = {}  # by all simulations so far
         self._running: dict[int, Proposal] = {}
         self._tickets = count()
 
@@ -92,6 +94,7 @@ class Runner:
         return self._judged(self._running.pop(ticket), outcome)
 
     def _judged(self, proposal: Proposal, outcome: Outcome) -> Observed:
+        add(self.opened, outcome.opened)
         failure = outcome.failure
         try:
             if outcome.misdeclared:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from copy import copy
 from itertools import pairwise
 from numbers import Real
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -42,6 +43,7 @@ class Model:
 
     builtin = False  # built-in plants are trusted not to hang or crash
     remake: Callable[[], "Model"] | None = None  # loads it again, for a worker to which it cannot be sent
+    opened: Mapping[str, str] = MappingProxyType({})  # the files that loading it opened
     as_loaded: tuple[Mapping[str, Parameter], tuple[str | Formula, ...]] = ({}, ())  # the rules of `remake()`
 
     def __init__(
