@@ -38,6 +38,10 @@ def start_a_family(parent):
     run_program(SLEEP)
 
 
+def run_a_program_that_leaves_an_orphan(parent, path):
+    run_program(["sh", "-c", f"(sleep 600 & echo $! > '{path}'); sleep 600"])
+
+
 def write_when_alone(parent, path):
     parent.send("started")
     path.write_text("".join(parent))

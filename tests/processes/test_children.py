@@ -48,6 +48,14 @@ def test_stopping_ends_all_descendants_and_removes_their_scratch_folders():
     assert not scratch.parent.exists()
 
 
+@pytest.mark.skipif(os.name == "nt", reason="needs sh")
+def test_stopping_ends_an_orphan_of_a_childs_program(tmp_path):
+    (note := tmp_path / "pid").touch()
+    with Child(children.run_a_program_that_leaves_an_orphan, note):
+        eventually(note.read_text)
+    eventually(lambda: not alive(int(note.read_text())))
+
+
 UNGUARDED = """
 import pathlib, sys
 sys.path.insert(0, sys.argv[1])

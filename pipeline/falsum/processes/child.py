@@ -115,9 +115,6 @@ def wait(children: Iterable[Child], seconds: float = math.inf) -> list[Child]:
             _arrival.wait_for(lambda: any(child._inbox for child in children), patience)
         if ready := [child for child in children if child._inbox]:
             return ready
-        for child in children:
-            if child.tree.ends_within(0):
-                child.tree.kill()  # a fork of a dead child would keep its pipe open
         if monotonic() >= deadline:
             return []
 

@@ -6,6 +6,8 @@ import subprocess
 from contextlib import suppress
 from typing import Any
 
+import psutil
+
 # A process that is busy in compiled code cannot notice that its parent was killed, so a shell watches for it.
 # Its `read` returns when the parent's end of the pipe closes.
 _WATCHDOG = 'trap "" HUP TERM; read line; kill -s KILL -- "-$1"; [ -z "$2" ] || rm -rf -- "$2"'
@@ -24,7 +26,8 @@ class Group:
         self._watchdog = None
         if not outlives_parent:
             self._watchdog = subprocess.Popen(
-                ["/bin/sh", "-c", _WATCHDOG, "falsum-watchdog", str(pid), scratch],
+                ["sh", "-c", _WATCHDOG, "falsum-watchdog", str(pid), scratch],
+                executable="/bin/sh",
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -32,8 +35,18 @@ class Group:
             )
 
     def kill(self) -> None:
-        with suppress(ProcessLookupError, PermissionError):  # macOS gives the second for a group of zombies
-            os.killpg(self._pid, signal.SIGKILL)
+        _kill_group(self._pid)
         if self._watchdog:
             self._watchdog.kill()
             self._watchdog.communicate()
+
+
+def kill(process: psutil.Process) -> None:
+    """With its group if it leads one, as it does if it has left that of its parent."""
+    _kill_group(process.pid)
+    process.kill()
+
+
+def _kill_group(leader: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):  # macOS gives the second for a group of zombies
+        os.killpg(leader, signal.SIGKILL)

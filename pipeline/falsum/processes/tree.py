@@ -1,23 +1,25 @@
 """A process together with all that it starts."""
 
+import math
 import os
 import shutil
 import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory, mkdtemp
+from threading import Event, Thread
 from time import monotonic
 from typing import Any
 
 import psutil
 
 if sys.platform == "win32":
-    from falsum.processes.windows import Group, start_options
+    from falsum.processes.windows import Group, kill, start_options
 else:
-    from falsum.processes.posix import Group, start_options
+    from falsum.processes.posix import Group, kill, start_options
 
 LONGEST_WAIT = 0.2  # seconds at a stretch, because Ctrl-C does not interrupt a wait on Windows
 _SCRATCH = "FALSUM_SCRATCH"
@@ -57,24 +59,24 @@ class Tree:
         outlives_parent: bool = False,
         **options: Any,
     ) -> None:
-        self._ended: Ended | None = None
-        self._scratch = ""
-        environment = {**os.environ, **(env or {})}
-        if not outlives_parent:
-            self._scratch = environment[_SCRATCH] = mkdtemp(prefix="falsum-", dir=os.environ.get(_SCRATCH))
-        try:
+        environment, scratch = {**os.environ, **(env or {})}, ""
+        with ExitStack() as undo:
+            if not outlives_parent:
+                scratch = environment[_SCRATCH] = mkdtemp(prefix="falsum-", dir=os.environ.get(_SCRATCH))
+                undo.callback(shutil.rmtree, scratch, ignore_errors=True)
             self.root = subprocess.Popen(
                 words, env=environment, stdin=subprocess.DEVNULL, **start_options(handle), **options
             )
-        except BaseException:
-            shutil.rmtree(self._scratch, ignore_errors=True)
-            raise
-        self._group = Group(self.root.pid, self._scratch, outlives_parent)
+            undo.callback(self.root.kill)
+            group = Group(self.root.pid, scratch, outlives_parent)
+            self._gone = Event()
+            Thread(target=self._clean_up, args=(group, scratch), daemon=True).start()
+            undo.pop_all()
 
     def members(self) -> list[psutil.Process]:
         """The root, while it runs, and its descendants."""
         with suppress(psutil.Error):
-            if self.root.poll() is None:
+            if self.root.returncode is None:
                 root = psutil.Process(self.root.pid)
                 return [root, *root.children(recursive=True)]
         return []
@@ -95,19 +97,24 @@ class Tree:
 
     def ends_within(self, seconds: float) -> bool:
         deadline = monotonic() + seconds
-        while self.root.poll() is None and (left := deadline - monotonic()) > 0:
-            with suppress(subprocess.TimeoutExpired):
-                self.root.wait(min(left, LONGEST_WAIT))
-        return self.root.returncode is not None
+        while not self._gone.wait(min(deadline - monotonic(), LONGEST_WAIT)):
+            if monotonic() >= deadline:
+                return False
+        return True
 
     def kill(self) -> Ended:
         """Kill whatever is left of it."""
-        if self._ended is None:
-            members = self.members()  # some may have left the group
-            self._group.kill()
-            for member in members:
-                with suppress(psutil.Error):
-                    member.kill()
-            self._ended = Ended(self.root.wait())
-            shutil.rmtree(self._scratch, ignore_errors=True)
-        return self._ended
+        for member in self.members():
+            with suppress(psutil.Error):
+                kill(member)
+        with suppress(PermissionError):  # on Windows, if it is ending already
+            self.root.kill()
+        self.ends_within(math.inf)
+        return Ended(self.root.returncode)
+
+    def _clean_up(self, group: Group, scratch: str) -> None:
+        """Once the root has ended, in whatever way, so does the rest."""
+        self.root.wait()
+        group.kill()
+        shutil.rmtree(scratch, ignore_errors=True)
+        self._gone.set()

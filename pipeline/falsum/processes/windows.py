@@ -59,6 +59,10 @@ class Group:
         _kernel.CloseHandle(self._job)
 
 
+def kill(process: psutil.Process) -> None:
+    process.kill()
+
+
 def _checked(result: int | None) -> int:
     if not result:
         raise ctypes.WinError(ctypes.get_last_error())

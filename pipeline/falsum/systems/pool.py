@@ -35,7 +35,7 @@ class Worker:
 
     @property
     def alive(self) -> bool:
-        return not self.child.tree.ends_within(0)
+        return self.child.tree.root.returncode is None
 
     def start(self, values: Mapping[str, Any]) -> None:
         self.simulations += 1
