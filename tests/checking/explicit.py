@@ -1,10 +1,13 @@
 """An explicit-state model checker, by the textbook definitions. It knows no circuit, BDD or SAT solver."""
 
 import math
+from copy import copy
 from itertools import count, product
 
 from falsum.checking.smv.interpreter import AFTER, Interpreter
 from falsum.logic import formula as f
+
+END = "(end)"  # marks the step by which a state with no successor repeats
 
 
 def components(edges):
@@ -102,7 +105,8 @@ class Explicit:
                     self.edges.append((source, target, step))
             layer = {target for _, target, _ in self.edges} - self.reachable
             self.reachable |= layer
-        self.has_deadlock = bool(self.reachable - {source for source, _, _ in self.edges})
+        self.dead_ends = self.reachable - {source for source, _, _ in self.edges}
+        self.compassion = [(self.test(p), self.test(q)) for p, q in model.compassion]
         self.justice = [self.test(expr) for expr in model.justice]
         self.fair = self.globally(self.reachable)
 
@@ -125,6 +129,40 @@ class Explicit:
         edges = [edge for edge in self.edges if edge[0] in inside and edge[1] in inside]
         return self.until(inside, on_fair_cycles(edges, self.justice))
 
+    def verdict(self, prop):
+        """NuSMV's answer, or None where that rests on having no behaviour or on ignoring a deadlock."""
+        answer = self.answer(prop)
+        if answer is False:
+            return False
+        has_fair_path = on_fair_cycles(self.edges, self.justice, self.compassion)
+        if not self.initial or (prop.logic != "INVAR" and not has_fair_path):
+            return None
+        if prop.logic in ("CTL", "LTL") and self.dead_ends and not self.with_ends_repeating().answer(prop):
+            return None
+        return answer
+
+    def with_ends_repeating(self):
+        other, inputs = copy(self), self.model.inputs
+        other.edges = self.edges + [
+            (
+                k,
+                k,
+                self.states[k]
+                | dict(zip(inputs, row, strict=True))
+                | {AFTER: dict(self.states[k]), END: True},
+            )
+            for k in self.dead_ends
+            for row in product(*(self.model.variables[name].values for name in inputs))
+        ]
+
+        def or_ended(test):
+            return lambda step: END in step or test(step)
+
+        other.justice = [*map(or_ended, self.justice)]
+        other.compassion = [(p, or_ended(q)) for p, q in self.compassion]
+        other.fair = other.globally(other.reachable)
+        return other
+
     def answer(self, prop):
         if prop.logic == "INVAR":
             about_steps = prop.conditions[0].about_steps
@@ -139,9 +177,6 @@ class Explicit:
         sets = [self.ctl(formula, prop.atoms) for formula in prop.formulas]
         if prop.logic == "CTL":
             return self.initial & self.fair <= sets[0]
-        if prop.logic == "MAX" and not self.fair:
-            occur = [any(self.test(c)(dict(self.states[k])) for k in self.reachable) for c in prop.conditions]
-            return 0 if all(occur) else "undefined"
         if prop.logic == "MAX" and not all(sets):
             return "undefined"
         current, final = sets
@@ -177,6 +212,8 @@ class Explicit:
                 not exists, f.Eventually(path.operand, path.window), [fair - parts[0]]
             )
         left, right = parts if len(parts) == 2 else (fair, parts[0])
+        if exists and isinstance(path, f.Next):
+            left = left - self.dead_ends
         window = getattr(path, "window", f.Window(1, 1))
         if window.high == math.inf and exists:
             return self.until(left, right)
@@ -254,5 +291,5 @@ class Explicit:
             for k in future
             if len(operands[k]) == 2
         ]
-        compassion = [(of_step(self.test(p)), of_step(self.test(q))) for p, q in self.model.compassion]
+        compassion = [(of_step(p), of_step(q)) for p, q in self.compassion]
         return not on_fair_cycles(edges, justice, compassion)

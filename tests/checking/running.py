@@ -19,9 +19,14 @@ class OneLane:
         self.link.closed.add(key)
 
     def run(self, system, goals, accept):
+        self.link.closed.clear()
         lane = "bdd" if self.settings.engine == "bdd" else "sat"
-        goals = [goal for goal in goals if goal.key >= 0 or lane == "bdd"]
-        for answer in answers(Job(lane, system, goals, self.settings), self.link):
+        jobs = [Job(lane, system, goals, self.settings)]
+        if lane == "sat":  # the checks on the model always go to BDDs too
+            checks = [goal for goal in goals if goal.key < 0]
+            jobs.insert(0, Job("bdd", system, checks, self.settings))
+            jobs[1].goals = [goal for goal in goals if goal.key >= 0]
+        for answer in (answer for job in jobs for answer in answers(job, self.link)):
             if answer.holds is not None:
                 doubt = accept(answer)
                 assert doubt is None, f"property {answer.key} by {answer.engine}: {doubt}"

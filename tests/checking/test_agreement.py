@@ -23,27 +23,28 @@ def test_all_engines_agree_with_the_explicit_checker(seed):
     text = random_model(seed)
     model = Source(text).flat_model()
     explicit = Explicit(model)
-    expected = [explicit.answer(prop) for prop in model.properties]
+    expected = [explicit.verdict(prop) for prop in model.properties]
 
     result = check_text(text, states=True)
     assert answers_of(result) == expected
     assert result.state_space == (len(explicit.reachable), explicit.diameter)
-    assert any(caveat.kind == "deadlock" for caveat in result.caveats) == explicit.has_deadlock
+    assert any(caveat.kind == "deadlock" for caveat in result.caveats) == bool(explicit.dead_ends)
     assert answers_of(check_text(text, library="oxidd")) == expected
     assert answers_of(check_text(text.replace("\n", "\n" + BYSTANDER, 1))) == expected
 
     for engine in ("induction", "ic3"):
         found = answers_of(check_text(text, engine, depth=16))
         for prop, answer, truth in zip(model.properties, found, expected, strict=True):
-            must_decide = prop.logic == "INVAR" or (prop.logic == "LTL" and not truth)
+            must_decide = truth is not None and (prop.logic == "INVAR" or (prop.logic == "LTL" and not truth))
             assert answer == truth or (answer is None and not must_decide), (engine, prop.text)
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_the_monitor_finds_ltl_counterexamples_violating(seed):
-    for result in check_text(random_model(seed)):
-        if result.kind == "LTL" and result.counterexample:
-            assert evaluate(result.formula, result.counterexample).verdict == "violated"
+def test_the_monitor_finds_ltl_counterexamples_violating():
+    results = [result for seed in range(12) for result in check_text(random_model(seed))]
+    refuted = [result for result in results if result.kind == "LTL" and result.verdict == "violated"]
+    assert len(refuted) >= 10
+    for result in refuted:
+        assert evaluate(result.formula, result.counterexample).verdict == "violated"
 
 
 @pytest.mark.parametrize("seed", range(25))

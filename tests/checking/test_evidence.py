@@ -71,6 +71,14 @@ def test_ctl_says_what_no_path_can_show():
     assert "every path" in result.notes[0]
 
 
+def test_a_rule_that_is_only_a_name_has_its_own_line():
+    (result,) = check_text(
+        "VAR a : boolean; b : boolean; c : boolean; d : boolean;\nINIT a\nASSIGN b := a;\n"
+        "c := case !b : d;\n b : b; esac;\nDEFINE e := c;\nINVARSPEC !e"
+    )
+    assert [(o.name, o.line) for o in result.trace_back("e", 0)] == [("e", 7), ("c", 6), ("b", 4), ("a", 3)]
+
+
 def test_a_value_is_traced_back_through_its_assignments():
     (result,) = check_text(
         "VAR n : 0..3; alarm : boolean;\nDEFINE high := n = 1;\n"

@@ -98,6 +98,31 @@ def test_the_exit_status_is_a_gate(capsys):
     assert main(["check", "absent.smv"]) == 2
 
 
+def test_a_report_overwrites_no_model_and_repeats_its_options(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = (EXAMPLES / "two_bits.smv").read_text()
+    for name in ("a.smv", "b.smv"):
+        (tmp_path / name).write_text(text)
+    assert main(["check", "--report", "a.smv", "b.smv"]) == 2
+    assert (tmp_path / "a.smv").read_text() == text
+    for _ in range(2):
+        options = ["--engine", "bmc", "--depth", "3", "--report", "new/r.html", "--draw-states", "new/s.dot"]
+        assert main(["check", "a.smv", *options]) == 3
+    assert "falsum check a.smv --engine bmc --depth 3" in (tmp_path / "new/r.html").read_text()
+
+
+def test_macros_and_include_folders_reach_an_smv_model(tmp_path):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/top.h").write_text("#define TOP 3\n")
+    (model := tmp_path / "m.smv").write_text(
+        '#include "top.h"\nMODULE main VAR n : 0..TOP;\n#ifdef ON\nINVARSPEC n < LIMIT\n#endif\n'
+    )
+    words = ["check", str(model), "-I", str(tmp_path / "lib")]
+    assert main(words) == 3
+    assert main([*words, "-DON", "-DLIMIT=3"]) == 1
+    assert check(model, define={"ON": 1, "LIMIT": 4}, include=tmp_path / "lib").verdict == "holds"
+
+
 def test_a_recorded_check_keeps_its_rounds_and_its_evidence(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     settings = [

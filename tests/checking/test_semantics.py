@@ -50,12 +50,21 @@ ANSWERS = {
     ),
     # Deadlocks and fairness
     "invariants see dead ends": (DYING + "INVARSPEC s != 2", [F]),
-    "paths that end vanish": (DYING + "SPEC AG s != 2 LTLSPEC G s != 2 LTLSPEC G s = 0", [T, T, T]),
-    "so do their states": (DYING + "SPEC EF s = 2 SPEC EX s = 1 SPEC AG EX TRUE", [F, F, T]),
+    "a path that ends leaves no proof of what it breaks": (
+        DYING
+        + "SPEC AG s != 2 LTLSPEC G s != 2 LTLSPEC G F s = 0 SPEC AG (s = 1 -> AX s = 0) SPEC AG EX TRUE",
+        [None] * 5,
+    ),
+    "what it does not break holds": (
+        DYING + "SPEC AG s <= 2 LTLSPEC G (s = 1 -> X s = 2) SPEC EG s = 0 LTLSPEC G (s = 1 -> F s = 2)",
+        [T] * 4,
+    ),
+    "a deadlock counts although it is unfair": (DYING + "FAIRNESS s = 0 SPEC AG s != 2", [None]),
+    "but it is no witness": (DYING + "SPEC EF s = 2 SPEC EX s = 1", [F, F]),
     "unfair states vanish": (STUCK + "SPEC AG s = 0 SPEC EF s = 1 INVARSPEC s = 0", [T, F, F]),
     "unfair initial states": ("VAR a : boolean; ASSIGN next(a) := a; FAIRNESS a SPEC a", [T]),
-    "no fair state": ("FAIRNESS FALSE SPEC FALSE LTLSPEC FALSE INVARSPEC FALSE", [T, T, F]),
-    "no initial state": ("INIT FALSE INVARSPEC FALSE", [T]),
+    "no fair state": ("FAIRNESS FALSE SPEC FALSE LTLSPEC FALSE INVARSPEC FALSE", [None, None, F]),
+    "no initial state": ("INIT FALSE INVARSPEC FALSE SPEC TRUE", [None, None]),
     "several initial states": ("FROZENVAR b : boolean; SPEC EF b SPEC !EF b", [F, F]),
     "justice on inputs": (
         "IVAR i : boolean; VAR x : boolean; ASSIGN next(x) := i; JUSTICE i SPEC AG AF x",
@@ -69,7 +78,7 @@ ANSWERS = {
     "slices keep what blocks": (
         "VAR x : boolean; c : 0..1; ASSIGN init(x) := FALSE; next(x) := TRUE; TRANS next(c) = c + 2 "
         "VAR wide : word[20]; INVARSPEC !x SPEC AG !x LTLSPEC G !x",
-        [T, T, T],
+        [T, None, None],
     ),
     # Assignments
     "no init, no next": ("VAR a : boolean; SPEC a SPEC AG (EX a & EX !a)", [F, T]),
@@ -79,7 +88,7 @@ ANSWERS = {
     ),
     "chained": (COUNTER + "VAR y : 0..3; ASSIGN init(y) := n; next(y) := next(n); INVARSPEC y = n", [T]),
     "a guard keeps in range": ("VAR x : 0..3; ASSIGN next(x) := x < 3 ? x + 1 : 0; SPEC AF x = 0", [T]),
-    "TRANS only blocks": ("VAR x : 0..3; TRANS next(x) = x + 1 SPEC FALSE", [T]),
+    "TRANS only blocks": ("VAR x : 0..3; TRANS next(x) = x + 1 SPEC FALSE", [None]),
     "an outer guard": ("VAR x : 0..1; SPEC case x = 0 : case x = 0 : TRUE; esac; TRUE : TRUE; esac", [T]),
     "unused codes": ("VAR x : {p, q, r}; SPEC case x = p : TRUE; x = q : TRUE; x = r : TRUE; esac", [T]),
     "an unused DEFINE": ("VAR x : 0..1; DEFINE d := case x = 0 : 1; esac; SPEC TRUE", [T]),
@@ -89,7 +98,7 @@ ANSWERS = {
         "VAR a : array 0..2 of boolean; i : 0..3; INIT a[0] & a[1] & a[2] SPEC i < 3 -> a[i]",
         [T],
     ),
-    "INVAR removes states": (COUNTER + "INVAR n != 2 INVARSPEC n < 2 SPEC FALSE", [T, T]),
+    "INVAR removes states": (COUNTER + "INVAR n != 2 INVARSPEC n < 2 SPEC FALSE", [T, None]),
     "FROZENVAR": ("FROZENVAR k : 0..2; SPEC k = 1 -> AG k = 1 SPEC k = 0", [T, F]),
     # Numbers, words, enumerations and sets
     "C's division": ("SPEC -7/2 = -3 & 7/-2 = -3 & -7 mod 2 = -1 & 7 mod -2 = 1", [T]),
@@ -360,6 +369,11 @@ def test_what_makes_a_verdict_hollow_stands_next_to_it(model, kinds):
 
 def test_a_deadlock_comes_with_the_way_to_it():
     assert check_text(DYING + "SPEC TRUE").caveats[0].trace["s"].tolist() == [0, 1, 2]
+
+
+def test_a_model_without_properties_does_not_hold():
+    result = check_text("VAR a : boolean;")
+    assert (result.verdict, result.caveats[0].kind) == ("unknown", "no-property")
 
 
 def test_the_preprocessor(tmp_path):

@@ -61,6 +61,64 @@ def test_reduction_does_not_hide_what_an_assertion_sees_of_another_process(prome
 
 
 @needs_spin
+def test_reduction_does_not_hide_that_a_process_number_is_used_again(promela):
+    model = "proctype p() { skip }\ninit { pid a, b; a = run p(); b = run p(); assert(a != b) }"
+    assert promela(model)[0].verdict == "violated"
+
+
+@needs_spin
+def test_a_formula_is_read_as_written(promela):
+    model = "byte n = 2; active proctype p() { n = 7; n = 2 }\n/* ltl up {} */\nltl up { <> n + 1 == 8 }\n"
+    result = promela(model + "ltl {\n[] n < 7 }\nltl first { n == 2 }", "n == 2", "[] <> n == 2 && [] n > 0")
+    assert verdicts(result)[2:] == ["holds", "violated", "holds", "violated", "holds"]
+    assert [one.line for one in result][2:] == [3, 4, 6, None, None]
+    with pytest.raises(FalsumError, match="SPIN reads"):
+        promela(model, "([] n) != 7")
+
+
+@needs_spin
+def test_fairness_keeps_the_runs_that_end_or_block(promela):
+    model = "byte n; active proctype a() { n = 1 } active proctype b() { n = 2; n == 2 }"
+    assert verdicts(promela(model, "<> [] n == 1", "<> [] n == 2", "<> n == 2", fair=True))[2:] == [
+        "violated",
+        "violated",
+        "holds",
+    ]
+
+
+@needs_spin
+@pytest.mark.parametrize(
+    ("model", "verdict"),
+    [
+        ("hidden byte k; active proctype p() { do :: k++; assert(k < 3) od }", "violated"),
+        ("local byte k; active proctype p() { k = 1; k = 0 } active proctype q() { assert(!k) }", "violated"),
+        (
+            "c_code { int k; } active proctype p() { do :: c_code { k++; }; assert(c_expr { k < 9 }) od }",
+            "unknown",
+        ),
+    ],
+)
+def test_no_proof_rests_on_data_that_spin_leaves_out(promela, model, verdict):
+    assert promela(model)[0].verdict == verdict
+
+
+@needs_spin
+def test_a_violation_near_the_start_gets_a_short_trail(promela):
+    model = "int n; bit up; active proctype p() { do :: n < 50000 -> n++ :: up = 1 od }"
+    assert len(promela(model, "!up")[2].counterexample.time) < 50
+
+
+@needs_spin
+def test_macros_and_include_folders(promela, tmp_path):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/top.h").write_text("#define TOP 3\n")
+    model = '#include "top.h"\nactive proctype p() { assert(TOP < LIMIT) }'
+    assert promela(model, define="LIMIT=3", include=tmp_path / "lib")[0].verdict == "violated"
+    with pytest.raises(FalsumError, match="--include"):
+        promela(model)
+
+
+@needs_spin
 def test_independent_processes_are_reduced(promela):
     result = promela("active [12] proctype p() { byte x; do :: x < 3 -> x++ :: else -> break od }", memory=30)
     assert verdicts(result) == ["holds", "holds"]

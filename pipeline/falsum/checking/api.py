@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from falsum.checking.result import CheckResult, Iteration, StateSpace
 from falsum.checking.scheduler import Race
-from falsum.checking.settings import Settings
+from falsum.checking.settings import Preprocessing, Settings
 from falsum.errors import FalsumError
 from falsum.logic.formula import Formula
 
@@ -34,6 +34,8 @@ def check(
     library: str | None = None,
     states: bool = False,
     fair: bool = False,
+    define: str | Sequence[str] = (),
+    include: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
     on_iteration: Callable[[Iteration], None] | None = None,
 ) -> CheckResult:
     """Check an SMV file, a Promela file or a `BooleanSystem`. Gives a result per property, in file order.
@@ -45,14 +47,16 @@ def check(
     library: cudd or oxidd; by default CUDD, where it is installed.
     states: count the reachable states in the same run.
     fair: for Promela, check LTL under weak process fairness.
+    define, include: macros, each NAME or NAME=VALUE, and folders to search for #include.
     on_iteration: called with each round of an engine.
     """
     settings = Settings.of(engine, seconds, depth, memory, library)
+    preprocessing = Preprocessing.of(define, include)
     extra = [properties] if isinstance(properties, str | Formula) else list(properties)
     if isinstance(model, str | os.PathLike) and is_promela(model):
         from falsum.checking.spin.checker import check_promela
 
-        return check_promela(Path(model), extra, settings, fair)
+        return check_promela(Path(model), extra, settings, preprocessing, fair)
     if fair or engine == "spin":
         raise FalsumError("SPIN and its fairness are for Promela (.pml). In SMV, write FAIRNESS running.")
     iterations: list[Iteration] = []
@@ -66,7 +70,7 @@ def check(
         from falsum.checking.smv.checker import check_source
         from falsum.checking.smv.reader import Source
 
-        source = Source.of(model, extra)
+        source = Source.of(model, extra, preprocessing)
         result = check_source(source, race, states)
     result.iterations = tuple(iterations)
     result.explore = None if states else partial(_explore, source, settings)

@@ -11,24 +11,27 @@ from falsum.checking.bdd.libraries import Bdd, library_named
 from falsum.checking.bdd.relation import State, conjunction
 from falsum.checking.boolean import BooleanSystem
 from falsum.checking.progress import GiveUp, Progress
-from falsum.checking.settings import MEGABYTES
+from falsum.checking.settings import MEGABYTES, Preprocessing
 from falsum.checking.smv.compiler import compile_model, values_in
 from falsum.checking.smv.model import FlatModel, value_text
 from falsum.checking.smv.reader import Source
 from falsum.checking.smv.syntax import deep_recursion
 from falsum.errors import FalsumError, unknown_name
+from falsum.output_files import DRAWING_MARK
 
 MAX_BITS, MAX_NODES = 32, 500
 
 File = str | os.PathLike[str]
 
 
-def draw_states(model: File | BooleanSystem, path: File | None = None) -> str:
+def draw_states(
+    model: File | BooleanSystem, path: File | None = None, preprocessing: Preprocessing | None = None
+) -> str:
     """The reachable states and their steps, as DOT text. Initial states have a double border.
 
     `path` gets the text if it ends in .dot, and otherwise Graphviz's picture: .svg, .png or .pdf.
     """
-    flat, engine = _explored(model)
+    flat, engine = _explored(model, preprocessing)
     library, relation = engine.library, engine.rings.relation
     if library.count(engine.reachable, len(engine.system.state_bits)) > MAX_NODES:
         raise _too_large()
@@ -49,11 +52,16 @@ def draw_states(model: File | BooleanSystem, path: File | None = None) -> str:
     return _written(lines, path)
 
 
-def draw_bdd(model: File | BooleanSystem, which: str = "reachable", path: File | None = None) -> str:
+def draw_bdd(
+    model: File | BooleanSystem,
+    which: str = "reachable",
+    path: File | None = None,
+    preprocessing: Preprocessing | None = None,
+) -> str:
     """The BDD of the `initial` or `reachable` states, or of the `transitions`. Dashed edges mean false."""
     if which not in (choices := ("initial", "reachable", "transitions")):
         raise unknown_name("BDD", which, choices)
-    _, engine = _explored(model)
+    _, engine = _explored(model, preprocessing)
     library, rings = engine.library, engine.rings
     root = (rings.layers[0], engine.reachable, conjunction(library, rings.relation.clusters))[
         choices.index(which)
@@ -83,8 +91,10 @@ def _too_large() -> FalsumError:
     return FalsumError(f"Too large to draw: the limits are {MAX_BITS} bits, and {MAX_NODES} states or nodes.")
 
 
-def _explored(model: File | BooleanSystem) -> tuple[FlatModel, BddEngine]:
-    flat = Source.of(model).flat_model()
+def _explored(
+    model: File | BooleanSystem, preprocessing: Preprocessing | None
+) -> tuple[FlatModel, BddEngine]:
+    flat = Source.of(model, (), preprocessing).flat_model()
     with deep_recursion():
         system, _ = compile_model(flat, float("inf"))
     if len(system.state_bits) + len(system.input_bits) > MAX_BITS:
@@ -102,7 +112,7 @@ def _quoted(label: str) -> str:
 
 
 def _written(lines: list[str], path: File | None) -> str:
-    text = "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
+    text = "digraph {\n" + "".join(f"  {line};\n" for line in lines) + f"}}\n// {DRAWING_MARK}\n"
     if path is None:
         return text
     suffix = Path(path).suffix.lower()
@@ -116,5 +126,5 @@ def _written(lines: list[str], path: File | None) -> str:
         picture = subprocess.run(
             ["dot", f"-T{suffix[1:]}"], input=text.encode(), capture_output=True, check=True
         )
-        Path(path).write_bytes(picture.stdout)
+        Path(path).write_bytes(picture.stdout + f"<!-- {DRAWING_MARK} -->\n".encode())
     return text

@@ -41,7 +41,7 @@ class Origin:
 class Caveat:
     """A fact about the model that weakens a verdict, such as a reachable deadlock."""
 
-    kind: str  # deadlock, no-initial-state, no-fair-path, compassion or unchecked
+    kind: str  # deadlock, no-initial-state, no-fair-path, no-property, compassion or unchecked
     message: str
     trace: Trace | None = None
 
@@ -108,8 +108,8 @@ class CheckResult(Sequence[PropertyResult]):
 
     @property
     def verdict(self) -> Verdict:
-        """The worst of the properties' verdicts."""
-        verdicts = {result.verdict for result in self.properties}
+        """The worst of the properties' verdicts; unknown if there is no property."""
+        verdicts = {result.verdict for result in self.properties} or {Verdict.UNKNOWN}
         return next((v for v in (Verdict.VIOLATED, Verdict.UNKNOWN) if v in verdicts), Verdict.HOLDS)
 
     @property

@@ -90,7 +90,7 @@ class _Lane:
 class Race:
     """Entering it starts the first process, which then loads while the model is being read.
 
-    Goals with negative keys are checks on the model. They get only a little time after the properties.
+    Goals with negative keys are checks on the model. Optional ones get only a little time after the rest.
     """
 
     def __init__(self, settings: Settings, on_iteration: Callable[[Iteration], None]) -> None:
@@ -102,7 +102,7 @@ class Race:
         self._lanes: list[_Lane] = []
         self._open: dict[int, Goal] = {}
         self._closed_at: dict[int, float] = {}
-        self._bdds_answer = False
+        self._bdds_answer = self._used = False
 
     def __enter__(self) -> Self:
         self._lanes.append(_Lane("bdd" if self.settings.engine in ("race", "bdd") else "sat", self._inbox))
@@ -124,11 +124,15 @@ class Race:
     ) -> None:
         """`accept` is given each verdict. It returns None, or why it does not trust it."""
         self._system, self._open = system, {goal.key: goal for goal in goals}
+        self._closed_at.clear()
+        if self._used:
+            self.__exit__()
+            self.__enter__()
+        self._used = True
         waiting, first = self._shares(goals), self._lanes[0]
         self._assign(first, waiting.pop(first.kind))
         began = time.monotonic()
         deadline, polled = self.deadline, began + _HEAD_START
-        counting = any(goal.logic == "STATES" for goal in goals)
         while self._open and (now := time.monotonic()) < deadline:
             for lane in [lane for lane in self._lanes if not lane.keys]:
                 self._retire(lane)
@@ -137,7 +141,7 @@ class Race:
             if not self._lanes:
                 return
             claimed = set[int]().union(*(lane.keys for lane in self._lanes), *waiting.values())
-            if not counting and all(key < 0 for key in claimed & self._open.keys()):
+            if all(self._open[key].optional for key in claimed & self._open.keys()):
                 deadline = min(deadline, now + max(_EXTRA_TIME, (now - self.started) / 2))
             if now > polled + _POLL:
                 polled = now
@@ -161,8 +165,7 @@ class Race:
         linear = {
             goal.key
             for goal in goals
-            if goal.key >= 0
-            and (goal.logic in ("INVAR", "LTL") or (goal.logic == "CTL" and as_ltl(goal.formulas[0])))
+            if goal.logic in ("INVAR", "LTL") or (goal.logic == "CTL" and as_ltl(goal.formulas[0]))
         }
         by_bdds = {goal.key for goal in goals if goal.key < 0 or engine in ("race", "bdd")}
         for key in self._open.keys() - linear - by_bdds:

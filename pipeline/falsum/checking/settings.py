@@ -1,9 +1,13 @@
 """The choices and the budget of one check."""
 
 import math
+import os
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
-from falsum.errors import require_positive, unknown_name
+from falsum.errors import FalsumError, require_positive, unknown_name
 
 SAT_METHODS = {  # of each engine
     "race": ("bmc", "induction", "ic3"),
@@ -15,6 +19,30 @@ SAT_METHODS = {  # of each engine
 }
 SECONDS, MEGABYTES = 300.0, 4096
 _BMC_DEPTH = 50
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """What a C compiler takes as -D and -I."""
+
+    macros: tuple[str, ...] = ()  # NAME or NAME=VALUE
+    folders: tuple[Path, ...] = ()
+
+    @staticmethod
+    def of(
+        define: str | Iterable[str], include: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+    ) -> "Preprocessing":
+        macros = [define] if isinstance(define, str) else list(define)
+        if isinstance(define, Mapping):
+            macros = [f"{name}={value}" for name, value in define.items()]
+        folders = [Path(include)] if isinstance(include, str | os.PathLike) else list(map(Path, include))
+        for macro in macros:
+            if not re.fullmatch(r"[A-Za-z_]\w*(\([\w, ]*\))?(=.*)?", str(macro)):
+                raise FalsumError(f"A macro is NAME or NAME=VALUE, not '{macro}'.")
+        for folder in folders:
+            if not folder.is_dir():
+                raise FalsumError(f"The include folder {folder} does not exist.")
+        return Preprocessing(tuple(macros), tuple(folders))
 
 
 @dataclass(frozen=True)

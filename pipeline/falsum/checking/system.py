@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from falsum.logic.formula import Formula
 SELECTOR = "_process_selector_"  # the input that picks the process that moves
 
 Valuation = dict[int, bool]  # of state bits, and of the input bits of the step that leaves the state
+Diagram = Sequence[tuple[int, int, int]]  # a BDD: bit, low, high. Nodes count from 2, after false and true
 
 
 @dataclass
@@ -132,6 +133,7 @@ class Goal:
     atoms: dict[str, int] = field(default_factory=dict)  # the literal of each Proposition
     about_steps: bool = False  # it reads inputs or next values
     cone: int = 0
+    optional: bool = False  # no verdict waits for it
 
 
 @dataclass
@@ -156,3 +158,4 @@ class Answer(NamedTuple):
     run: Run | None = None
     value: int | str | None = None  # of COMPUTE
     state_space: tuple[int, int] | None = None  # reachable states and diameter
+    dead_ends: Diagram = ()  # of DEADLOCK: the states that have no successor

@@ -9,6 +9,7 @@ from typing import Any
 
 from falsum.checking import result as results
 from falsum.checking.result import Branch, CheckResult, Iteration, PropertyResult, StateSpace
+from falsum.checking.settings import Preprocessing
 from falsum.errors import FalsumError
 from falsum.logic import formula
 from falsum.logic.trace import Trace
@@ -87,7 +88,8 @@ def _with_origins(run: RunFolder, properties: list[PropertyResult]) -> list[Prop
 
     if not (copy := run.path / "model.smv").exists():
         return properties
-    source = Source.of(copy, run.config.get("properties", ()))
+    macros = Preprocessing.of(run.config["model"].get("define", ()), ())
+    source = Source.of(copy, run.config.get("properties", ()), macros)
     if re.search(r"#\s*include", source.text):  # the copy is not the whole model
         return properties
     model = source.flat_model()

@@ -11,7 +11,7 @@ from falsum.checking.bdd.paths import FairSet, Graph, Path, Rings
 from falsum.checking.bdd.relation import Relation, clustered, conjunction, diagrams, quantification_order
 from falsum.checking.progress import GiveUp, Progress
 from falsum.checking.system import Answer, Goal, Run, TransitionSystem
-from falsum.checking.tableau import Tableau, as_ctl, condition, invariant_of, is_condition, refuting
+from falsum.checking.tableau import Tableau, as_ctl, condition, invariant_of, refuting
 from falsum.logic import formula as tree
 from falsum.logic.formula import UNBOUNDED, Formula
 
@@ -99,13 +99,12 @@ class BddEngine:
             return Answer(goal.key, True, self.name, state_space=self.state_space)
         if goal.logic in ("MIN", "MAX"):
             ctl = Ctl(self.graph, self.fair.states, lambda formula: self._condition(goal, formula))
-            if goal.logic == "MAX" and self.fair.states == self.library.false:  # NuSMV's answer: 0
-                occur = [is_condition(f) and self._reaching(self._condition(goal, f)) for f in goal.formulas]
-                return Answer(goal.key, True, self.name, value=0 if all(occur) else "undefined")
             measure = self._fewest_steps if goal.logic == "MIN" else self._most_steps
             return Answer(goal.key, True, self.name, value=measure(*map(ctl.where, goal.formulas)))
         if goal.logic == "DEADLOCK":
-            run = self._reaching(~self.rings.relation.pre(self.library.true))
+            dead_ends = ~self.rings.relation.pre(self.library.true)
+            if run := self._reaching(dead_ends):
+                return Answer(goal.key, False, self.name, run=run, dead_ends=self.library.exported(dead_ends))
         elif goal.key in self.tableaux:
             run = self._fair_run(self.tableaux[goal.key])
         elif (invariant := invariant_of(goal)) and (goal.logic == "INVAR" or self.system.all_states_fair):

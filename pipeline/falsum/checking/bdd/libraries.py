@@ -6,7 +6,7 @@ from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from typing import Any
 
-from falsum.checking.system import Valuation
+from falsum.checking.system import Diagram, Valuation
 from falsum.errors import FalsumError, unknown_name
 
 Bdd = Any  # a library's own node: it has & | ~ == and a hash
@@ -73,6 +73,11 @@ class Library(ABC):
                 else:
                     found[node] = parts
         return found
+
+    def exported(self, f: Bdd) -> Diagram:
+        nodes = self.nodes(f)
+        numbers = {node: number for number, node in enumerate([self.false, self.true, *nodes])}
+        return [(variable, numbers[low], numbers[high]) for variable, low, high in nodes.values()]
 
     def support(self, f: Bdd) -> set[int]:
         return {variable for variable, _, _ in self.nodes(f).values()}

@@ -1,11 +1,13 @@
 """Checks an SMV model: from its text, through the race, to results that have been replayed."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from falsum.checking.bdd.libraries import library_named
 from falsum.checking.circuit import TRUE, OutOfTime
+from falsum.checking.deadlocks import ending_in_loops
 from falsum.checking.result import Caveat, CheckResult, PropertyResult, StateSpace
 from falsum.checking.sat.solver import satisfy
 from falsum.checking.scheduler import Race
@@ -16,7 +18,8 @@ from falsum.checking.smv.origins import Origins
 from falsum.checking.smv.reader import Source
 from falsum.checking.smv.replay import Replayer, ReplayError, notes
 from falsum.checking.smv.syntax import deep_recursion
-from falsum.checking.system import Answer, Goal, Run
+from falsum.checking.system import Answer, Diagram, Goal, Run
+from falsum.checking.tableau import invariant_of
 from falsum.logic.formula import Constant
 from falsum.logic.verdict import Verdict
 
@@ -38,6 +41,8 @@ class _Checker:
         self.state_space: StateSpace | None = None
         self.goals: dict[int, Goal] = {}
         self.settled: set[int] = set()
+        self.dead_ends: Diagram | None = None  # once a deadlock is found
+        self.doubted: dict[int, str] = {}  # properties that hold for NuSMV, and why that is not enough
 
     def check(self, name: str, states: bool, properties: bool) -> CheckResult:
         race = self.race
@@ -56,6 +61,10 @@ class _Checker:
                 goals.append(Goal(STATES, "STATES", cone=self.system.everything))
             self.goals = {goal.key: goal for goal in goals}
             race.run(self.system, goals, self._accept)
+            self._look_behind_deadlocks()
+        if not self.model.properties:
+            message = "The model states no property, so nothing was checked. Give one with -p."
+            self.caveats.append(Caveat("no-property", message))
         for key, subject in ((DEADLOCK, "a deadlock is reachable"), (FAIR_START, "any path is fair")):
             if key in self.goals and key not in self.settled:
                 self.caveats.append(Caveat("unchecked", f"There was no time to find out whether {subject}."))
@@ -76,12 +85,14 @@ class _Checker:
             system.constraints.init
             and satisfy(system.circuit, system.init, [TRUE], self.race.deadline) is None
         ):
-            message = "The model has no initial state, so every property holds vacuously."
+            message = "The model has no initial state, so there is nothing to check."
             self.caveats.append(Caveat("no-initial-state", message))
             return []
-        goals = [] if system.never_blocks else [Goal(DEADLOCK, "DEADLOCK")]
+        goals = [] if system.never_blocks else [Goal(DEADLOCK, "DEADLOCK", optional=True)]
         if logics.intersection(_PATH_LOGICS) and (system.compassion or not system.all_states_fair):
-            goals.append(Goal(FAIR_START, "LTL" if system.compassion else "CTL", (Constant(False),)))
+            goals.append(
+                Goal(FAIR_START, "LTL" if system.compassion else "CTL", (Constant(False),), optional=True)
+            )
         return goals
 
     def _accept(self, answer: Answer) -> str | None:
@@ -96,6 +107,7 @@ class _Checker:
     def _take_fact(self, answer: Answer) -> None:
         if answer.key == DEADLOCK and answer.run:
             trace = self.replayer.trace(self.replayer.path(answer.run, {}))
+            self.dead_ends = answer.dead_ends
             message = (
                 f"A deadlock is reachable at step {len(answer.run.states) - 1}: that state has no successor. "
                 "CTL and LTL ignore every path that ends."
@@ -104,8 +116,7 @@ class _Checker:
         elif answer.key == FAIR_START and answer.holds:
             start = satisfy(self.system.circuit, self.system.init, [TRUE], float("inf"))
             trace = self.replayer.trace(self.replayer.path(Run([start or {}]), {}))
-            logics = "LTL" if self.system.compassion else "CTL and LTL"
-            message = f"No infinite fair path exists, so every {logics} property holds vacuously."
+            message = "No infinite fair path exists, and CTL and LTL speak of no other."
             self.caveats.append(Caveat("no-fair-path", message, trace))
 
     def _take_verdict(self, answer: Answer) -> None:
@@ -125,6 +136,13 @@ class _Checker:
             if prop.logic == "LTL" or (prop.logic == "CTL" and not self.system.compassion):
                 self.settled.add(FAIR_START)
                 self.race.close(FAIR_START)
+        elif prop.logic in _PATH_LOGICS:
+            # A SAT engine proves an invariant of every reachable state, so no deadlock can hide one.
+            covers_dead_ends = invariant_of(goal) and not answer.engine.startswith("BDD")
+            if prop.logic in ("CTL", "LTL") and not self.system.never_blocks and not covers_dead_ends:
+                self.doubted[answer.key] = "it is open whether a deadlock hides a state that breaks it"
+            for key in {FAIR_START, *[DEADLOCK] * bool(self.doubted)} & self.goals.keys():
+                self.goals[key].optional = False
         self.results[answer.key] = replace(
             _described(prop, Verdict.HOLDS if answer.holds else Verdict.VIOLATED, answer.how),
             value=answer.value,
@@ -133,14 +151,45 @@ class _Checker:
             **evidence,
         )
 
+    def _look_behind_deadlocks(self) -> None:
+        """Checks again what holds on the infinite paths, now with the paths that end."""
+        if self.dead_ends is None:
+            self.doubted = {} if DEADLOCK in self.settled else self.doubted
+            return
+
+        def accept(answer: Answer) -> None:
+            if answer.holds:
+                del self.doubted[answer.key]
+            else:
+                self.doubted[answer.key] = "a path that ends in a deadlock breaks it; no infinite path does"
+
+        if self.doubted:
+            with suppress(OutOfTime):
+                goals = [self.goals[key] for key in self.doubted]
+                self.race.run(*ending_in_loops(self.system, goals, self.dead_ends), accept)
+
+    def _doubt(self, key: int, prop: Property) -> str | None:
+        """Why a property that no path breaks does not count as proved."""
+        kinds = {caveat.kind for caveat in self.caveats}
+        if "no-initial-state" in kinds:
+            return "the model has no initial state"
+        if key in self.doubted or prop.logic not in _PATH_LOGICS:
+            return self.doubted.get(key)
+        if "no-fair-path" in kinds:
+            return "the model has no infinite fair path"
+        if FAIR_START in self.goals and FAIR_START not in self.settled:
+            return "no path breaks it, but it is open whether any path is fair"
+        return None
+
     def _finished(self, key: int, prop: Property) -> PropertyResult:
         reasons = dict.fromkeys(self.race.reasons.get(key, ["the engine can neither prove nor refute it"]))
         result = self.results.get(key) or _described(
             prop, Verdict.UNKNOWN, prop.unsupported or "; ".join(reasons)
         )
-        return replace(
-            result, caveats=tuple(caveat for caveat in self.caveats if _bears_on(caveat, prop, result))
-        )
+        result = replace(result, caveats=tuple(c for c in self.caveats if _bears_on(c, prop, result)))
+        if result.verdict == Verdict.HOLDS and (doubt := self._doubt(key, prop)):
+            return replace(result, verdict=Verdict.UNKNOWN, reason=doubt, value=None)
+        return result
 
 
 def _described(prop: Property, verdict: Verdict, reason: str) -> PropertyResult:

@@ -259,6 +259,8 @@ class _Flattener(Resolver):
     def _constraint(self, kind: str, body: Node, scope: Group) -> Expr:
         expr = condition(self.resolve(body, scope), kind, body.place)
         allowed = {"TRANS": Has.INPUT | Has.NEXT, "INIT": 0, "INVAR": 0}.get(kind, Has.INPUT)
+        if expr.op in ("variable", "define"):  # it would carry the line of its declaration
+            expr = alias(expr.value, expr, body.place)
         return _restricted(expr, allowed, kind, body.place)
 
     def _assigned(self, target: Expr, value: Expr, place: Place) -> Iterator[tuple[Variable, Expr]]:

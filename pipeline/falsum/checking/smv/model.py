@@ -59,6 +59,7 @@ class Expr:
     flags: int = 0
     is_set: bool = False
     depth: int = 0
+    arm_lines: Sequence[int] = ()  # of a written case; a name's own place is that of its declaration
 
     @property
     def about_steps(self) -> bool:

@@ -159,7 +159,10 @@ class Resolver:
                 return _elementwise(op, args, place)
             if op in ("=", "!="):
                 return self._compare(op, args[0], args[1], place)
-        return build(op, args, place, value)
+        expr = build(op, args, place, value)
+        if op == "case":
+            expr.arm_lines = [arm.place.line for arm in syntax.args[1::2]]
+        return expr
 
     def _compare(self, op: str, a: Expr, b: Expr, place: Place) -> Expr:
         if not (isinstance(a, Group) and isinstance(b, Group) and a.indices):

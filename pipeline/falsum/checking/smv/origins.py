@@ -54,7 +54,7 @@ class Origins:
             except (Undefined, KeyError):  # KeyError: it is about a step, and none leaves the last state
                 return Origin(name, step, "undefined", "has no value here")
             if expr.op == "define":
-                return self._origin(name, step, value, name, expr.args[0], step)
+                return self._origin(name, step, value, name, expr, step)
             return Origin(
                 name, step, value_text(value), "a condition of the property", None, self._reads([expr], step)
             )
@@ -62,16 +62,14 @@ class Origins:
     def _of_variable(self, name: str, step: int) -> Origin:
         model, value = self.model, self.frames[step][name]
         if name in model.always:
-            return self._origin(name, step, value, name, model.always[name].args[0], step)
+            return self._origin(name, step, value, name, model.always[name], step)
         while step and name in model.subsequently:  # back to where it got the value that it has only kept
-            chosen, _ = self._branch(model.subsequently[name], self.frames[step - 1])
+            chosen, _, _ = self._branch(model.subsequently[name], self.frames[step - 1])
             if (chosen.op, chosen.value) != ("variable", name):
-                return self._origin(
-                    name, step, value, f"next({name})", model.subsequently[name].args[0], step - 1
-                )
+                return self._origin(name, step, value, f"next({name})", model.subsequently[name], step - 1)
             step -= 1
         if not step and name in model.initially:
-            return self._origin(name, 0, value, f"init({name})", model.initially[name].args[0], 0)
+            return self._origin(name, 0, value, f"init({name})", model.initially[name], 0)
         constraints = [(expr, False) for expr in model.invar]
         constraints += [
             (e, not model.variables[name].is_input) for e in model.trans if step or name in model.inputs
@@ -86,16 +84,17 @@ class Origins:
             name, step, value_text(value), "an input" if model.variables[name].is_input else "chosen freely"
         )
 
-    def _branch(self, expr: Expr, frame: Frame) -> tuple[Expr, list[Expr]]:
-        """The value that the cases of `expr` choose, and the guards that chose it."""
+    def _branch(self, expr: Expr, frame: Frame, line: int = 0) -> tuple[Expr, list[Expr], int]:
+        """The value that the cases of `expr` choose, the guards that chose it, and its line."""
         guards = []
         while expr.op == "case" or (expr.op == "define" and expr.value in self.model.variables):
             if expr.op == "define":
-                expr = expr.args[0]
+                expr, line = expr.args[0], expr.place.line
                 continue
             failed: list[Expr] = []
-            for guard, value in arms(expr):
+            for position, (guard, value) in enumerate(arms(expr)):
                 if self.interpreter.value(guard, frame):
+                    line = expr.arm_lines[position] if expr.arm_lines else line
                     guards += (
                         [Expr("!", BOOLEAN, g.place, [g], flags=g.flags) for g in failed]
                         if guard.op == "constant"
@@ -104,22 +103,16 @@ class Origins:
                     expr = value
                     break
                 failed.append(guard)
-        return expr, guards
+        return expr, guards, line
 
     def _origin(self, name: str, step: int, value: Value, target: str, expr: Expr, read_at: int) -> Origin:
-        chosen, guards = self._branch(expr, self.frames[read_at])
+        """`expr` is the assignment or definition."""
+        chosen, guards, line = self._branch(expr.args[0], self.frames[read_at], expr.place.line)
         rule = (
             f"{target} := {text(chosen)}" + " when " * bool(guards) + " & ".join([text(g, 5) for g in guards])
         )
         rule = rule if len(rule) <= _MAX_RULE else rule[: _MAX_RULE - 3] + "..."
-        return Origin(
-            name,
-            step,
-            value_text(value),
-            rule,
-            chosen.place.line if guards else expr.place.line,
-            self._reads([chosen, *guards], read_at),
-        )
+        return Origin(name, step, value_text(value), rule, line, self._reads([chosen, *guards], read_at))
 
     def _reads(self, exprs: list[Expr], step: int) -> tuple[tuple[str, int], ...]:
         """The variables and DEFINEs that decide `exprs`: where one operand is enough, only that one."""
@@ -137,7 +130,7 @@ class Origins:
             if expr.op == "next":
                 at = at + 1 if at + 1 < len(self.frames) else self.loop or 0
             elif expr.op == "case":
-                chosen, guards = self._branch(expr, frame)
+                chosen, guards, _ = self._branch(expr, frame)
                 operands = [chosen, *guards]
             elif expr.op in ("&", "|", "->") and expr.type == BOOLEAN:
                 decisive = [expr.op == "|" or (expr.op == "->" and k == 1) for k in range(len(operands))]

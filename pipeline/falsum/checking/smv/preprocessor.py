@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from falsum.checking.settings import Preprocessing
 from falsum.checking.smv.syntax import MAX_TEXT, Place
 from falsum.errors import FalsumError
 
@@ -64,8 +65,11 @@ def _without_comments(text: str, file: str) -> str:
 class Preprocessor:
     """Turns text into lines without comments or directives. Macros stay defined for later texts."""
 
-    def __init__(self) -> None:
+    def __init__(self, given: Preprocessing) -> None:
+        self.folders = given.folders
         self.macros: dict[str, _Macro] = {}
+        for macro in given.macros:
+            self._define(macro.replace("=", " ", 1) if "=" in macro else f"{macro} 1")
         self.characters = 0
         self.pieces = 0
 
@@ -103,19 +107,24 @@ class Preprocessor:
         if conditions:
             raise place.error("An #if has no #endif.")
 
-    def _obey(self, name: str, rest: str, place: Place, level: int) -> Iterator[Line]:
-        if name == "define" and (definition := _DEFINITION.match(rest)):
+    def _define(self, text: str) -> None:
+        if definition := _DEFINITION.match(text):
             macro, listed, body = definition.groups()
             parameters = None if listed is None else re.findall(r"\w+", listed)
             self.macros[macro] = _Macro(parameters, _PIECE.findall(re.sub(r"\s*##\s*", "##", body.strip())))
+
+    def _obey(self, name: str, rest: str, place: Place, level: int) -> Iterator[Line]:
+        if name == "define" and _DEFINITION.match(rest):
+            self._define(rest)
         elif name == "undef":
             self.macros.pop(rest, None)
         elif name == "include":
-            path = Path(place.file).parent / rest.strip('"<>')
+            paths = [folder / rest.strip('"<>') for folder in (Path(place.file).parent, *self.folders)]
+            path = next(filter(Path.is_file, paths), paths[0])
             if level >= _MAX_LEVELS:
                 raise place.error(f"{rest} includes itself.")
             if not path.is_file():
-                raise place.error(f"Cannot find the included file {path}.")
+                raise place.error(f"Cannot find the included file {path}. --include adds a folder.")
             yield from self.lines(read_source(path), str(path), level + 1)
         elif name not in ("", "pragma", "line", "warning") and not name.isdigit():
             hint = rest if name == "error" else "is not a directive. A comment starts with '--'."

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from falsum.checking.boolean import BooleanSystem, as_smv
+from falsum.checking.settings import Preprocessing
 from falsum.checking.smv.flatten import flatten
 from falsum.checking.smv.model import FlatModel
 from falsum.checking.smv.parser import Parser
@@ -23,22 +24,25 @@ class Source(NamedTuple):
     name: str = "model"
     properties: Sequence[str] = ()
     primes: bool = False
+    preprocessing: Preprocessing | None = None
 
     @staticmethod
     def of(
-        model: str | os.PathLike[str] | BooleanSystem, properties: Sequence[str | Formula] = ()
+        model: str | os.PathLike[str] | BooleanSystem,
+        properties: Sequence[str | Formula] = (),
+        preprocessing: Preprocessing | None = None,
     ) -> "Source":
         texts = [item if isinstance(item, str) else _keyed(as_smv(item), item) for item in properties]
         if isinstance(model, BooleanSystem):
-            return Source(model.as_smv(), "system", texts, primes=True)
+            return Source(model.as_smv(), "system", texts, True, preprocessing)
         if not isinstance(model, str | os.PathLike):
             raise FalsumError(
                 f"Only an SMV file, a Promela file or a BooleanSystem can be checked, not {model!r}."
             )
-        return Source(read_source(Path(model)), os.fspath(model), texts)
+        return Source(read_source(Path(model)), os.fspath(model), texts, False, preprocessing)
 
     def flat_model(self) -> FlatModel:
-        preprocessor = Preprocessor()
+        preprocessor = Preprocessor(self.preprocessing or Preprocessing())
 
         def parser(text: str, name: str) -> Parser:
             return Parser(Tokens(preprocessor.lines(text, name), name), self.primes)

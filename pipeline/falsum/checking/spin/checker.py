@@ -1,6 +1,5 @@
 """Checks a Promela model's assertions, deadlocks and claims with SPIN."""
 
-import re
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,10 +8,17 @@ from subprocess import TimeoutExpired
 from tempfile import TemporaryDirectory
 
 from falsum.checking.result import CheckResult, PropertyResult
-from falsum.checking.settings import Settings
+from falsum.checking.settings import Preprocessing, Settings
 from falsum.checking.smv.preprocessor import read_source
+from falsum.checking.spin.source import COPY, GIVEN, Claim, Promela, require_same_reading
 from falsum.checking.spin.trail import STEP_SIGNALS, Trail, read_trail
-from falsum.checking.spin.verifier import COPY, RUN_TIME_ERRORS, NoNextOperator, Outcome, Verifier
+from falsum.checking.spin.verifier import (
+    ONLY_RUNS_THAT_END,
+    RUN_TIME_ERRORS,
+    NoNextOperator,
+    Outcome,
+    Verifier,
+)
 from falsum.errors import FalsumError
 from falsum.logic import formula as tree
 from falsum.logic.formula import Formula
@@ -20,11 +26,12 @@ from falsum.logic.trace import Trace
 from falsum.logic.verdict import Verdict
 
 _REPLAY_SECONDS = 20  # beyond the budget, so that a violation found at its end keeps its trace
-_NEXT = re.compile(r"\b(X|next)\b")  # it counts steps, which partial-order reduction does not keep
-_FORMULA = re.compile(r"\bltl\b\s*(\w*)\s*\{([^{}]*)\}")
+_REPLAY_BYTES_A_STEP = 1000  # that reading a trail takes, as measured
 
 
-def check_promela(model: Path, extra: Sequence[str | Formula], settings: Settings, fair: bool) -> CheckResult:
+def check_promela(
+    model: Path, extra: Sequence[str | Formula], settings: Settings, preprocessing: Preprocessing, fair: bool
+) -> CheckResult:
     """The results are for assertions, deadlocks, the file's claims and `extra`, in that order."""
     if settings.engine not in ("race", "spin"):
         raise FalsumError(f"Promela is checked by SPIN, not by the engine '{settings.engine}'.")
@@ -32,10 +39,10 @@ def check_promela(model: Path, extra: Sequence[str | Formula], settings: Setting
     for number, formula in enumerate(extra, 1):
         if not isinstance(formula, str):
             raise FalsumError("For Promela, give properties as text in SPIN's syntax, such as '[] (n <= 1)'.")
-        text += f'\n#line 1 "property-{number}"\nltl property_{number} {{ {formula} }}\n'
+        text += f'\n#line 1 "{GIVEN} {number}"\nltl property_{number} {{ {formula}\n}}\n'
     started = time.monotonic()
     with TemporaryDirectory(prefix="falsum-spin-") as folder:
-        verifier = Verifier(Path(folder), model, settings, started + settings.seconds)
+        verifier = Verifier(Path(folder), model, settings, preprocessing, started + settings.seconds)
         results = _Session(verifier, started, text + "\n").results(fair)
     return CheckResult(str(model), tuple(results), inputs=STEP_SIGNALS, seconds=time.monotonic() - started)
 
@@ -43,21 +50,25 @@ def check_promela(model: Path, extra: Sequence[str | Formula], settings: Setting
 class _Session:
     def __init__(self, verifier: Verifier, started: float, text: str) -> None:
         self.verifier, self.started, self.text = verifier, started, text
-        self.refused: dict[str, str] = {}  # the formulas that this SPIN cannot translate, by name
+        self.refused: set[str] = set()  # the formulas that this SPIN cannot translate, by name
+        self.provable = True
 
-    def _claims(self) -> dict[str, str | None]:
-        def set_aside(block: re.Match[str]) -> str:
-            if not _NEXT.search(block[2]):
-                return block[0]
-            name = block[1] or f"next_{len(self.refused)}"
-            self.refused[name] = " ".join(block[2].split())
-            return f"ltl {name} {{ true }}" + "\n" * block[0].count("\n")
-
+    def _claims(self) -> dict[str, Claim]:
+        """Each formula as SPIN has read it."""
+        text = self.verifier.preprocess(self.text)
         try:
-            return self.verifier.generate(self.text)
+            readings = self.verifier.generate(promela := Promela(text))
         except NoNextOperator:
-            claims = self.verifier.generate(_FORMULA.sub(set_aside, self.text))
-            return {name: self.refused.get(name, formula) for name, formula in claims.items()}
+            readings = self.verifier.generate(promela := Promela(text, with_next=False))
+            self.refused = {name for name, claim in promela.claims.items() if claim.counts_steps}
+        self.provable = not promela.has_unstored_data
+        claims = {}
+        for name, reading in readings.items():
+            claims[name] = written = promela.claims.get(name, Claim(reading, None))
+            if written.formula and reading and name not in self.refused:
+                require_same_reading(written.formula, reading)
+                claims[name] = Claim(reading, written.line)
+        return claims
 
     def results(self, fair: bool) -> list[PropertyResult]:
         try:
@@ -74,18 +85,26 @@ class _Session:
             results = [self._checked(assertions, None, ["-E"], last=not claims), stuck]
         else:
             results = [first, self._checked(deadlocks, None, ["-A"], last=not claims)]
-        for position, (name, formula) in enumerate(claims.items(), 1):
-            stated = re.search(rf"\b(ltl|never)\s+{name}\b", self.text)
-            line = (
-                self.text.count("\n", 0, stated.start()) + 1
-                if stated and not re.fullmatch(r"property_\d+", name)
-                else None
-            )
+        for position, (name, (formula, line)) in enumerate(claims.items(), 1):
             claim = PropertyResult(
                 "LTL" if formula else "NEVER", formula or "never claim", Verdict.UNKNOWN, name, line=line
             )
-            results.append(self._checked(claim, name, ["-f"] * fair, position == len(claims)))
+            last = position == len(claims)
+            results.append(
+                self._under_fairness(claim, last) if fair else self._checked(claim, name, [], last)
+            )
         return results
+
+    def _under_fairness(self, claim: PropertyResult, last: bool) -> PropertyResult:
+        """A run that ends is fair, and needs a search of its own."""
+        ending = self._checked(claim, claim.name, [ONLY_RUNS_THAT_END], last=False)
+        if ending.verdict == Verdict.VIOLATED:
+            return ending
+        endless = self._checked(claim, claim.name, ["-f"], last)
+        if endless.verdict == Verdict.HOLDS and ending.verdict == Verdict.UNKNOWN:
+            ending = self._checked(claim, claim.name, [ONLY_RUNS_THAT_END], last)
+            return endless if ending.verdict == Verdict.HOLDS else ending
+        return endless
 
     def _checked(
         self, result: PropertyResult, claim: str | None, flags: list[str], last: bool
@@ -95,27 +114,37 @@ class _Session:
             return replace(result, reason="this build of SPIN has no next operator, X")
         verifier = self.verifier
         until = verifier.deadline if last else (time.monotonic() + verifier.deadline) / 2
-        reduce = claim is None or (result.kind == "LTL" and not _NEXT.search(result.text))
+        # The reduction keeps neither fairness nor the number of steps, which X and a never claim can count.
+        counts_steps = result.kind == "NEVER" or Claim(result.text, None).counts_steps
+        reduce = claim is None or not (flags or counts_steps)
         try:
             outcome = verifier.search(claim, flags, reduce, until)
         except TimeoutExpired:
             outcome = Outcome(Verdict.UNKNOWN, "its share of " * (not last) + verifier.settings.out_of_time)
         if result.kind != "ASSERT" and _is_run_time_error(outcome.reason):
             outcome = Outcome(Verdict.UNKNOWN, f"SPIN stopped at a run-time error: {outcome.reason}")
+        if outcome.verdict == Verdict.HOLDS and not self.provable:
+            reason = (
+                "no run was found to break it, but embedded C may keep data outside the state; use c_track"
+            )
+            outcome = Outcome(Verdict.UNKNOWN, reason)
         result = replace(result, verdict=outcome.verdict, reason=outcome.reason, engine="SPIN")
         if outcome.verdict == Verdict.VIOLATED:
             try:
                 trail = self._trail()
-            except TimeoutExpired:
-                return replace(result, notes=("The trail is too long to replay in time.",))
+            except (TimeoutExpired, MemoryError):
+                return replace(result, notes=("The trail is too long to replay within the budget.",))
             formula = _as_tree(result.text, trail.trace) if result.kind == "LTL" else None
             reason = _sentence(outcome.reason, trail, claim)
             result = replace(result, counterexample=trail.trace, reason=reason, formula=formula)
         return replace(result, seconds=time.monotonic() - self.started)
 
     def _trail(self) -> Trail:
+        with (self.verifier.folder / f"{COPY}.trail").open("rb") as trail:
+            if sum(1 for _ in trail) * _REPLAY_BYTES_A_STEP > self.verifier.settings.megabytes * 2**20:
+                raise MemoryError
         until = max(self.verifier.deadline, time.monotonic() + _REPLAY_SECONDS)
-        replay = ["spin", "-t", "-b", "-g", "-l", "-k", f"{COPY}.trail"]
+        replay = ["spin", *self.verifier.merging, "-t", "-b", "-g", "-l", "-k", f"{COPY}.trail"]
         start, steps = (
             self.verifier.run([*replay, *more, COPY], until)[1] for more in (["-w", "-u1"], ["-p"])
         )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from falsum.checking.spin.verifier import COPY
+from falsum.checking.spin.source import COPY
 from falsum.logic.trace import Trace
 
 STEP_SIGNALS = ("process", "statement")  # they label the step that leaves a state

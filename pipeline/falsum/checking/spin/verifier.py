@@ -1,5 +1,6 @@
 """Generates, builds and runs SPIN's verifier in a scratch folder, and reads what it says."""
 
+import math
 import os
 import re
 import shutil
@@ -12,13 +13,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from falsum.checking.settings import Settings
+from falsum.checking.settings import Preprocessing, Settings
+from falsum.checking.spin.source import COPY, Promela
 from falsum.errors import FalsumError
 from falsum.logic.verdict import Verdict
 
-COPY = "falsum-model.pml"
 _CLAIM = "1"  # in pan.c's table of process types
-_FIRST_DEPTH, _BYTES_A_STEP = 100_000, 64
+_SHALLOW_DEPTHS = (20, 200, 2000)  # searched first, for a short trail
+_SHALLOW_SECONDS = 0.25  # for each of them: in a wide model, one costs as much as the full search
+_FIRST_DEPTH = 100_000
+_BYTES_A_STEP = 64  # of the verifier's stack, which may take half the memory
 _UNOPTIMISED_SECONDS = 1.0  # a longer search pays for the optimiser
 _VIOLATION = re.compile(r"^pan:\d+: (.*?)(?: \(at depth \d+\))?$", re.MULTILINE)
 RUN_TIME_ERRORS = (  # they end a search whatever it looks for
@@ -36,8 +40,22 @@ _REAL = (
     "end state in claim",
     *RUN_TIME_ERRORS,
 )
-# SPIN's reduction takes steps for independent that these can tell apart. It says so for some of them only.
-_SEES_OTHER_PROCESSES = re.compile(r"\n#define (REM_VARS|HAS_(PRIORITY|LAST|ENABLED|PCVALUE|NP))\b")
+_REMOTE_VARIABLES = "\n#define REM_VARS"  # in pan.h, if one process reads another's variable
+ONLY_RUNS_THAT_END = "-E"  # with a claim, where this flag of the verifier has no meaning of its own
+_PATCHES = {  # of pan.c
+    # With a claim, which is process 0, only its own assertion counts; -A alone would silence that too.
+    # Nothing silences an index out of bounds, after which the state is corrupt.
+    "if (!a && !noasserts)": (
+        'if (!a && (strstr(s, "invalid array index") || !(noasserts || FALSUM_CLAIM && ii)))'
+    ),
+    # SPIN's weak fairness loses the runs that end. They get a search of their own, which looks for cycles
+    # only where the last state repeats (the mark 128), and the fair search leaves them alone.
+    "if (a_cycles && (trpt->o_pm&2))\n\t\t\t\tcheckcycles();": (
+        "if (a_cycles && (trpt->o_pm&2) && (!noends || (trpt->tau | (trpt+1)->tau) & 128)) checkcycles();"
+    ),
+    "if (!fairness && a_cycles)": "if (!fairness && a_cycles && !noends)",
+    "&&  _n == 0\t\t/* nobody moved */": "&& 0",
+}
 
 
 class NoNextOperator(FalsumError):
@@ -51,7 +69,9 @@ class Outcome:
 
 
 class Verifier:
-    def __init__(self, folder: Path, model: Path, settings: Settings, deadline: float) -> None:
+    def __init__(
+        self, folder: Path, model: Path, settings: Settings, preprocessing: Preprocessing, deadline: float
+    ) -> None:
         self.folder, self.model, self.settings, self.deadline = folder, model, settings, deadline
         self.compiler = shutil.which("gcc")
         if not (shutil.which("spin") and self.compiler):
@@ -59,13 +79,16 @@ class Verifier:
                 "Promela models need SPIN and gcc. Install them with 'apt install spin gcc' on Debian or "
                 "Ubuntu, or 'brew install spin' on macOS; see https://spinroot.com."
             )
+        self.macros = [f"-D{macro}" for macro in preprocessing.macros]
+        self.includes = [f"-I{path.resolve()}" for path in (model.resolve().parent, *preprocessing.folders)]
         self.reducible = True  # by partial-order reduction
+        self.merging: list[str] = []
         self.options = {"VECTORSZ": 1024, "NFAIR": 4}
         self._built: dict[tuple[str, ...], str] = {}
 
     def run(self, command: Sequence[str], until: float | None = None) -> tuple[int, str]:
         """Its exit status and output. Raises TimeoutExpired, having ended it and its children."""
-        environment = os.environ | {"CPATH": str(self.model.resolve().parent), "LC_ALL": "C"}
+        environment = os.environ | {"LC_ALL": "C"}
         with subprocess.Popen(
             command, cwd=self.folder, env=environment, start_new_session=True, encoding="utf-8",
             errors="replace", stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
@@ -84,10 +107,20 @@ class Verifier:
         lines = [line for line in complaints.splitlines() if not line.startswith("ltl ")]
         return FalsumError("\n".join(lines[:8]).replace(COPY, str(self.model)).removeprefix("spin: ")[:2000])
 
-    def generate(self, text: str) -> dict[str, str | None]:
-        """The model's claims by name, each with its LTL formula; None for a hand-written never claim."""
+    def preprocess(self, text: str) -> str:
         (self.folder / COPY).write_text(text, encoding="utf-8")
-        status, output = self.run(["spin", "-a", COPY])
+        words = [str(self.compiler), "-std=gnu99", "-E", "-x", "c", *self.macros, *self.includes]
+        status, output = self.run([*words, COPY, "-o", "preprocessed"])
+        if status:
+            hint = "\n--include adds a folder to search." * ("No such file" in output)
+            raise FalsumError(f"{self._refusal(output)}{hint}")
+        return (self.folder / "preprocessed").read_text(encoding="utf-8", errors="replace")
+
+    def generate(self, promela: Promela) -> dict[str, str | None]:
+        """The model's claims by name, each with its LTL formula; None for a hand-written never claim."""
+        (self.folder / COPY).write_text(promela.text, encoding="utf-8")
+        self.merging = [] if promela.is_reducible else ["-o3"]  # which turns statement merging off
+        status, output = self.run(["spin", *self.merging, "-a", COPY])
         if "saw 'X'" in output:
             raise NoNextOperator(f"{self.model}: This build of SPIN has no next operator, X.")
         source = self.folder / "pan.c"
@@ -97,24 +130,22 @@ class Verifier:
         types = re.findall(r"(\d),?\s*/\* (\S+) \*/", code.partition("int Btypes[] = {")[2].partition("}")[0])
         formulas = dict(re.findall(r"^ltl (\w+): (.*)$", output, re.MULTILINE))
         claims = {name: formulas.get(name) for kind, name in types if kind == _CLAIM}
-        if not types or formulas.keys() - claims.keys():
+        if not types or formulas.keys() - claims.keys() or not all(old in code for old in _PATCHES):
             raise FalsumError("Cannot read this SPIN's verifier. Falsum is tested with SPIN 6.5.")
-        header, statements = ((self.folder / name).read_text("latin-1") for name in ("pan.h", "pan.t"))
-        self.reducible = not _SEES_OTHER_PROCESSES.search(header) and "_nr_pr" not in statements
-        # While a claim is checked, the model's own assertions and accept labels must not speak for it.
-        # The claim is process 0; pan's -A alone would silence it too.
-        # Nothing silences an index out of bounds, after which the state is corrupt.
+        header = (self.folder / "pan.h").read_text("latin-1")
+        self.reducible = promela.is_reducible and _REMOTE_VARIABLES not in header
+        # The model's own accept labels must not speak for a claim.
         own = "|".join(str(k) for k, (kind, name) in enumerate(types) if kind != _CLAIM and name != ":np_:")
         code = re.sub(rf"\baccpstate\[(?:{own})\]\[\d+\] = 1;", "", code)
-        counts = 'strstr(s, "invalid array index") || !(noasserts || FALSUM_CLAIM && ii)'
-        code = code.replace("if (!a && !noasserts)", f"if (!a && ({counts}))")
+        for old, new in _PATCHES.items():
+            code = code.replace(old, new)
         source.write_text(code, encoding="latin-1")
         return claims
 
     def _program(self, flags: tuple[str, ...]) -> str:
         if flags not in self._built:
             name = f"./pan{len(self._built)}"
-            status, output = self.run([str(self.compiler), "-w", *flags, "-o", name, "pan.c"])
+            status, output = self.run([str(self.compiler), "-w", *self.includes, *flags, "-o", name, "pan.c"])
             if status:
                 raise self._refusal(output)
             self._built[flags] = name
@@ -124,8 +155,10 @@ class Verifier:
         """Searches again with more room for as long as SPIN asks for it and the budget allows."""
         settings, optimise, reduce = self.settings, False, reduce and self.reducible
         deepest = settings.depth or max(settings.megabytes * 2**20 // 2 // _BYTES_A_STEP, 1)
-        depth = deepest if settings.depth else min(_FIRST_DEPTH, deepest)
+        depths = [depth for depth in (*_SHALLOW_DEPTHS, _FIRST_DEPTH) if depth < deepest] + [deepest]
         while True:
+            depth = depths[0]
+            shallow = depth in _SHALLOW_DEPTHS and depth < deepest
             defines = [f"{key}={value}" for key, value in self.options.items()]
             defines += [f"MEMLIM={settings.megabytes}", f"FALSUM_CLAIM={int(claim is not None)}"]
             defines += ["NOREDUCE"] * (not reduce) + ["NOCLAIM", "SAFETY"] * (claim is None)
@@ -136,17 +169,17 @@ class Verifier:
                 "-w18",
                 f"-m{min(depth, 2**31 - 10)}",
                 *flags,
-                *["-b"] * (depth < deepest),
+                *["-b"] * (depth < deepest and not shallow),
             ]
             command += ["-a", "-N", claim] if claim else []
+            patience = _SHALLOW_SECONDS if shallow else math.inf if optimise else _UNOPTIMISED_SECONDS
             try:
-                status, output = self.run(
-                    command, until if optimise else min(until, time.monotonic() + _UNOPTIMISED_SECONDS)
-                )
+                status, output = self.run(command, min(until, time.monotonic() + patience))
             except subprocess.TimeoutExpired:
-                if optimise or time.monotonic() >= until:
+                if time.monotonic() >= until:
                     raise
-                optimise = True
+                depths = [d for d in depths if d not in _SHALLOW_DEPTHS or d == deepest]
+                optimise = not shallow
                 continue
             if "VECTORSZ" in output and "too small" in output and self.options["VECTORSZ"] < 2**24:
                 self.options["VECTORSZ"] *= 8
@@ -154,8 +187,8 @@ class Verifier:
                 self.options["NFAIR"] = 66
             elif reduce and ("NOREDUCE" in output or "partial order reduction invalid" in output):
                 reduce = False
-            elif "depth limit reached" in output and depth < deepest:
-                depth = min(depth * 10, deepest)
+            elif depth < deepest and _was_cut(output, depth) and not _violation(status, output):
+                depths = depths[1:] if shallow else [min(depth * 10, deepest)]
             else:
                 return _judged(status, output, settings, depth)
 
@@ -169,14 +202,26 @@ def _limit_cpu(pid: int, seconds: float) -> None:
             resource.prlimit(pid, resource.RLIMIT_CPU, (max(int(seconds), 0) + 5,) * 2)
 
 
+def _violation(status: int, output: str) -> str | None:
+    found = _VIOLATION.search(output)
+    return found[1] if found and found[1].startswith(_REAL) and not status else None
+
+
+def _was_cut(output: str, depth: int) -> bool:
+    """SPIN does not always say so: within two steps of the bound, it may turn back in silence."""
+    reached = re.search(r"depth reached (\d+)", output)
+    said = "max search depth too small" in output or "depth limit reached" in output
+    return said or bool(reached and int(reached[1]) >= depth - 2)
+
+
 def _judged(status: int, output: str, settings: Settings, depth: int) -> Outcome:
     """Neither the exit status nor the count of errors is the verdict."""
     found = _VIOLATION.search(output)
-    if found and found[1].startswith(_REAL) and not status:
-        return Outcome(Verdict.VIOLATED, found[1])
+    if error := _violation(status, output):
+        return Outcome(Verdict.VIOLATED, error)
     if "-DMEMLIM bound" in output or "out of memory" in output:
         return Outcome(Verdict.UNKNOWN, settings.out_of_memory)
-    if "max search depth too small" in output:
+    if _was_cut(output, depth):
         return Outcome(Verdict.UNKNOWN, f"the search was cut at the depth of {depth} steps")
     complete = "Full statespace search" in output and "Search not completed" not in output
     if complete and not status and not found and re.search(r"errors: 0\b", output):

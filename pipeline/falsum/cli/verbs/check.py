@@ -6,16 +6,18 @@
 
 SMV files are NuSMV's, unchanged. Promela needs SPIN and gcc. To record and sweep checks,
 run them as experiments: falsum model=mutex.smv strategy=bdd
-Exit status: 0 if every property holds, 1 for a violation, 3 if one is unknown, 2 for a bad model.
+Exit status: 0 if every property holds, 1 for a violation, 3 if one is unknown or there is none,
+2 for a bad model.
 """
 
 import argparse
 import json
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from falsum.errors import FalsumError, unknown_name
+from falsum.output_files import Output, output_file
+from falsum.shell import command_line
 from falsum.workflows.status import gate
 
 if TYPE_CHECKING:
@@ -23,11 +25,15 @@ if TYPE_CHECKING:
     from falsum.workflows.config.settings import Config
     from falsum.workflows.session import Session
 
+_OPTIONS = ("define", "include", "fair", "states", "engine", "library", "seconds", "memory", "depth")
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", type=Path, help="a .smv or .pml file")
     add("-p", "--property", metavar="TEXT", action="append", default=[], help="check this property too")
+    add("-D", "--define", metavar="NAME[=VALUE]", action="append", default=[], help="define a macro")
+    add("-I", "--include", metavar="FOLDER", action="append", default=[], help="look there for #include")
     add("--states", action="store_true", help="count the reachable states, and find the diameter")
     add("--fair", action="store_true", help="Promela: assume weak process fairness")
     add("--report", metavar="PATH", type=Path, help="write an HTML page")
@@ -47,11 +53,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from falsum.checking.api import check
 
+    if arguments.report:
+        output_file(arguments.report, Output.PAGE, "--report")
+    options = {name: getattr(arguments, name) for name in _OPTIONS}
     _draw(arguments)
-    options = ("seconds", "depth", "memory", "engine", "library", "states", "fair")
-    result = check(
-        arguments.model, arguments.property, **{name: getattr(arguments, name) for name in options}
-    )
+    result = check(arguments.model, arguments.property, **options)
     if arguments.json:
         from falsum.runs.checks import summary
 
@@ -61,9 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.report:
         from falsum.report.page import write_check_page
 
-        write_check_page(
-            result, arguments.report, command=_command(result.model, arguments.property, arguments.fair)
-        )
+        write_check_page(result, arguments.report, command=_command(arguments))
         if not arguments.json:
             print(f"Report: {arguments.report}")
     return gate([result.verdict])
@@ -76,8 +80,8 @@ def run_job(config: "Config", session: "Session") -> int:
 
     model, strategy, budget = dict(config.model), dict(config.strategy), config.budget
     path, engine = model.pop("name"), strategy.pop("name")
-    for key in model.keys() - {"fair", "states"}:
-        raise unknown_name("setting", f"model.{key}", ["model.fair", "model.states"])
+    for key in model.keys() - set(known := ("fair", "states", "define", "include")):
+        raise unknown_name("setting", f"model.{key}", [f"model.{name}" for name in known])
     properties = [str(text) for text in config.properties]
     with session.track("check", config) as folder:
         result = check(
@@ -88,18 +92,25 @@ def run_job(config: "Config", session: "Session") -> int:
         if config.report:
             from falsum.report.page import write_check_page
 
-            command = _command(path, properties, bool(model.get("fair")))
-            write_check_page(result, folder.path / "report.html", folder.config, command)
+            write_check_page(result, folder.path / "report.html", folder.config, folder.info.get("command"))
     if not session.quiet:
         _show(result, bool(model.get("states")))
         print(f"Run: {folder.path}")
     return gate([result.verdict]) if config.gate else 0
 
 
-def _command(model: str, properties: list[str], fair: bool) -> str:
-    return shlex.join(
-        ["falsum", "check", model, *(f"--property={text}" for text in properties), *["--fair"] * fair]
-    )
+def _command(arguments: argparse.Namespace) -> str:
+    """The command that gives the same page."""
+    words = ["falsum", "check", arguments.model]
+    for name in ("property", *_OPTIONS):
+        given = getattr(arguments, name)
+        if given is True:
+            words.append(f"--{name}")
+        elif isinstance(given, list):
+            words += [f"--{name}={value}" for value in given]
+        elif given and given != "auto":
+            words += [f"--{name}", given]
+    return command_line(*words)
 
 
 def _show(result: "CheckResult", states: bool) -> None:
@@ -123,8 +134,18 @@ def _draw(arguments: argparse.Namespace) -> None:
     if is_promela(arguments.model):
         raise FalsumError("Only SMV models can be drawn.")
     from falsum.checking.drawing import draw_bdd, draw_states
+    from falsum.checking.settings import Preprocessing
 
+    preprocessing = Preprocessing.of(arguments.define, arguments.include)
     if arguments.draw_states:
-        draw_states(arguments.model, arguments.draw_states)
+        draw_states(
+            arguments.model,
+            output_file(arguments.draw_states, Output.DRAWING, "--draw-states"),
+            preprocessing,
+        )
     if arguments.draw_bdd:
-        draw_bdd(arguments.model, path=arguments.draw_bdd)
+        draw_bdd(
+            arguments.model,
+            path=output_file(arguments.draw_bdd, Output.DRAWING, "--draw-bdd"),
+            preprocessing=preprocessing,
+        )
