@@ -42,17 +42,16 @@ def test_a_shrunk_representative_stays_in_its_mode():
     assert set(region.plot()) == {"region", "influence", "calibration"}
 
 
+@pytest.mark.slow
 def test_three_regions_among_decoys_in_six_dimensions():
-    # About one run in twenty finds a region late or never, so it has three tries.
-    problem = problems.bumps(6)
-    regions = (falsum.failure_region(problem.model, FORMULA, 500, seed) for seed in range(3))
-    good = (
-        region
-        for region in regions
-        if problem.regions_of(region.counterexamples) == {0, 1, 2}
-        and problem.overlap(problem.predictor(region)) > 0.7
-    )
-    assert next(good, None)
+    # About one run in twenty finds a region late or never, so three misses in six mean a fault.
+    def succeeds(seed):
+        problem = problems.bumps(6, seed)
+        region = falsum.failure_region(problem.model, FORMULA, 500, seed)
+        found = problem.regions_of(region.counterexamples)
+        return found == {0, 1, 2} and problem.overlap(problem.predictor(region)) > 0.7
+
+    assert sum(map(succeeds, range(6))) >= 4
 
 
 def test_spreading_fills_the_largest_gaps_rather_than_the_ends():

@@ -15,15 +15,14 @@ from falsum.questions.question import (
     Answer,
     Question,
     calibration,
-    checked,
     limited,
+    run_notes,
     single,
     undecided,
-    undecided_note,
 )
 from falsum.questions.sampler import ImportanceSampler
 from falsum.search.budget import Budget
-from falsum.search.loop import Observer, Search
+from falsum.search.loop import Observer
 from falsum.search.result import Result
 from falsum.search.strategy import Observation
 from falsum.systems.model import Model
@@ -128,9 +127,9 @@ class Estimation(Question):
         budget = limited(budget)
         options = {"distributions": distributions, "initial": initial, "defensive": defensive}
         strategy = {"name": ImportanceSampler, "model": model, "simulations": budget.simulations, **options}
-        self.search = Search(
-            model, single(formula), strategy, parameterization, budget, seed, **checked(execution, Estimation)
-        )
+        # A solver may make up any of the violations that are counted, so each is integrated more finely.
+        arguments = model, single(formula), strategy, parameterization, budget, seed
+        self._prepare(*arguments, sampling=not model.refinable, **execution)
 
     def answer(self, result: Result) -> Estimate:
         sampler: Any = self.search.strategy
@@ -141,7 +140,7 @@ class Estimation(Question):
             for name, law in sampler.box.distributions.items()
             if 1 - law.mass > NOTABLE_CUT * estimate.interval[1]
         ]
-        notes += undecided_note(sampler.observations, "The upper limits count such samples as violations.")
+        notes += run_notes(sampler.observations, "The upper limits count such samples as violations.")
         if not samples:
             notes.append("The run ended before any sample was drawn.")
         elif result.counterexamples and not estimate.probability:

@@ -21,8 +21,8 @@ from falsum.logic.verdict import Verdict
 from falsum.systems.formulas import requirement_of
 from falsum.systems.model import Model
 
-WIDEST = 1e15
-PROBES = 33
+WIDEST = 1e15  # a threshold's default bounds: beyond any signal, yet far from overflow
+PROBES = 33  # values at which a time bound is tried, to see that the formula is monotone in it
 _RISING_IF_POSITIVE = {"sqrt", "ln", "log", "log10"}
 _RISING = {"+", "min", "max", "exp", "floor", "ceil", "prev"}
 
@@ -76,9 +76,12 @@ class FormulaFamily:
     def breaks(self, trace: Trace, rank: int) -> bool:
         return Monitor([self.at(rank)], trace.time).evaluate(trace)[0].verdict is Verdict.VIOLATED
 
-    def loosest_broken(self, trace: Trace, broken: int) -> int:
-        """For a trace that is known to break the rank `broken`."""
-        return _last(lambda rank: self.breaks(trace, rank), broken, self.loosest)
+    def broken_beyond(self, trace: Trace | None, broken: int | None) -> int | None:
+        """The loosest rank that the trace breaks, if that is looser than `broken`."""
+        unbroken = self.tightest if broken is None else broken + 1
+        if trace is None or unbroken > self.loosest or not self.breaks(trace, unbroken):
+            return None
+        return _last(lambda rank: self.breaks(trace, rank), unbroken, self.loosest)
 
     def _written(self, value: float) -> Formula:
         return parse(self.text, {self.name: value}, time_unit=self.model.time_unit)

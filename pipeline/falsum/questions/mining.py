@@ -12,14 +12,14 @@ from falsum.logic.formula import Formula
 from falsum.logic.structure import horizon
 from falsum.logic.trace import Trace
 from falsum.questions.free_threshold import FormulaFamily
-from falsum.questions.question import Answer, Question, checked, endless
+from falsum.questions.question import Answer, Question, endless, run_notes, undecided
 from falsum.search.budget import Budget
 from falsum.search.history import History
 from falsum.search.judge import Judge
-from falsum.search.loop import Observer, Search
+from falsum.search.loop import Observer
 from falsum.search.result import Result, Simulation
 from falsum.search.strategy import Observation, Problem, Proposal, Strategy, StrategySpec, make_strategy
-from falsum.systems.model import Model
+from falsum.systems.model import FINEST, Model
 
 PATIENCE = 6  # simulations without progress, after which the target first comes nearer
 
@@ -43,32 +43,32 @@ class LimitStrategy(Strategy):
         self.family, self._spec = family, strategy
         self.runs: list[tuple[Observation, Trace | None]] = []
         self.broken: int | None = None  # a rank of the family
-        self.records: list[tuple[int, int]] = []  # each run that went further than all before, with its rank
         self._lead, self._waited, self._patience = 0.0, 0, PATIENCE
-        self._asked: list[tuple[Proposal, Proposal]] = []  # as given out, and as the strategy made it
+        self._asked: set[int] = set()  # the ids of the current strategy's proposals
         for run in reused:
             self._store(run.observation, run.recorded)
         self._aim()
 
     def ask(self) -> Proposal:
-        inner = self._strategy.ask()
+        proposal = self._strategy.ask()
+        self._asked.add(proposal.id)
         limit = {} if self.broken is None else {"limit": self.family.value(self.broken)}
-        self._asked.append((proposal := replace(inner, scores={**inner.scores, **limit}), inner))
-        return proposal
+        return replace(proposal, scores={**proposal.scores, **limit})
 
     def digest(self, trace: Trace) -> np.ndarray:
-        """All the outputs, as one record a sample."""
-        names = [name for name in trace if name not in self.family.model.variables]
-        digest = np.empty(len(trace.time), [(name, trace[name].dtype) for name in names])
-        for name in names:
-            digest[name] = trace[name]
+        """The trace, as one record a sample. On the model's own samples, the outputs are enough."""
+        model = self.family.model
+        if np.array_equal(trace.time, model.time):
+            signals = {name: trace[name] for name in trace if name not in model.variables}
+        else:
+            signals = {"time": trace.time, **trace}
+        digest = np.empty(len(trace.time), [(name, values.dtype) for name, values in signals.items()])
+        for name, values in signals.items():
+            digest[name] = values
         return digest
 
     def tell(self, observation: Observation) -> None:
-        told = observation.proposal
-        # Scores identify a proposal, since the loop may repair or seed its stimulus.
-        inner = next((inner for proposal, inner in self._asked if proposal.scores is told.scores), None)
-        self._asked = [pair for pair in self._asked if pair[1] is not inner]
+        proposal = observation.proposal
         first = self.broken is None
         self._waited = 0 if self._store(observation, self._trace(observation)) else self._waited + 1
         if self.broken is not None and self._waited >= self._patience and self._target > self.broken + 1:
@@ -78,26 +78,27 @@ class LimitStrategy(Strategy):
             self._aim()
         else:
             self._retell(
-                replace(inner, stimulus=told.stimulus) if inner else Proposal(told.stimulus), *self.runs[-1]
+                proposal if proposal.id in self._asked else Proposal(proposal.stimulus), *self.runs[-1]
             )
 
     def _trace(self, observation: Observation) -> Trace | None:
-        if observation.digest is None:
+        if (digest := observation.digest) is None:
             return None
-        model, outputs = self.family.model, observation.digest
-        values = observation.proposal.stimulus.values(model)
-        signals = {name: np.broadcast_to(values[name], model.time.shape) for name in model.variables}
-        return model.trace(signals | {name: outputs[name] for name in outputs.dtype.names or ()})
+        model, signals = self.family.model, {name: digest[name] for name in digest.dtype.names or ()}
+        if "time" not in signals:
+            values = observation.proposal.stimulus.values(model)
+            given = {name: np.broadcast_to(values[name], model.time.shape) for name in model.variables}
+            signals = {"time": model.time} | given | signals
+        time = signals.pop("time")
+        return Trace(time, signals, model.units, stopped=observation.stopped, assertion=observation.assertion)
 
     def _store(self, observation: Observation, trace: Trace | None) -> bool:
         """Whether it went further than all before."""
         family, before = self.family, self.broken
         self.runs.append((replace(observation, digest=None), trace))
-        unbroken = family.tightest if before is None else before + 1
-        if trace is None or unbroken > family.loosest or not family.breaks(trace, unbroken):
+        if (further := family.broken_beyond(trace, before)) is None:
             return False
-        self.broken = family.loosest_broken(trace, unbroken)
-        self.records.append((len(self.runs) - 1, self.broken))
+        self.broken = further
         if self.broken == family.loosest:
             self.conclusion = "Even the loosest value is broken."
         value = family.value(self.broken)
@@ -115,7 +116,7 @@ class LimitStrategy(Strategy):
             self._target = min(max(ahead, self.broken + 1), family.loosest)
         self._judge = Judge(family.model, family.at(self._target))
         self._strategy = make_strategy(self._spec, Problem(self.space, self._judge.formula), self.rng)
-        self._asked = []
+        self._asked = set()
         for observation, trace in self.runs:
             self._retell(Proposal(observation.proposal.stimulus), observation, trace)
 
@@ -130,7 +131,7 @@ class LimitStrategy(Strategy):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Limit(Answer):
-    """`limit` is the tightest value that no run broke: None if even the loosest was, or nothing ran.
+    """`limit` is the tightest value that no run broke: None if no run was seen to keep any.
 
     `counterexample` violates the formula at `broken`, the very next value. Both are None if nothing was
     broken. `result` is about that formula.
@@ -154,7 +155,7 @@ class Limit(Answer):
             within = "" if self.limit is None else f", down to the tightest, {self.name} = {self.limit:.6g}"
             return f"No value was broken in {self.simulations} simulations{within}."
         if self.limit is None:
-            return f"No limit holds: a run breaks even the loosest, {self.name} = {self.broken:.6g}."
+            return f"No limit was seen to hold: a run breaks even {self.name} = {self.broken:.6g}."
         way, side = ("up", "above") if self.limit > self.broken else ("down", "below")
         return (
             f"A run breaks every {self.name} {way} to {self.broken:.6g}. "
@@ -191,31 +192,68 @@ class Mining(Question):
         ends = map(family.at, (family.tightest, family.loosest))
         recorded = max(ends, key=horizon) if family.timed else family.at(family.rank(0.0))
         spec = {"name": LimitStrategy, "family": family, "strategy": strategy, "reused": self.reused}
-        self.search = Search(
-            model, recorded, spec, parameterization, endless(budget), seed, **checked(execution, Mining)
+        self._prepare(
+            model, recorded, spec, parameterization, endless(budget), seed, sampling=True, **execution
         )
 
     def answer(self, result: Result) -> Limit:
         strategy: Any = self.search.strategy
-        family, broken, reused = self.family, strategy.broken, len(self.reused)
-        judge = Judge(family.model, family.at(family.tightest if broken is None else broken))
-        history = History(family.model, Problem(self.search.space, judge.formula))
-        for observation, trace in strategy.runs[reused:]:
-            history.add(observation if trace is None else judge.observe(observation.proposal, trace), trace)
-        result = history.result(result.reason, result.seconds)
-        notes = (f"{len(result.failures)} simulations failed; they may hide worse.",) * bool(result.failures)
-        if broken is None:
-            limit = family.value(family.tightest) if result.closest else None
-            return Limit(result, notes, family.name, limit, None, None, ())
-        index = strategy.records[-1][0]
-        observation, trace = strategy.runs[index]
-        forcing = Simulation(
-            family.model, judge.observe(observation.proposal, trace), max(index - reused, -1), trace
+        family, reused = self.family, len(self.reused)
+        runs = [Simulation(family.model, one, k, trace) for k, (one, trace) in enumerate(strategy.runs)]
+        records, spent = self._confirm_furthest(runs)
+        broken = records[-1][1] if records else None
+        unbroken = family.tightest if broken is None else min(broken + 1, family.loosest)
+        at_limit = [run.observation for run in self._judged(runs, unbroken)]
+        notes = run_notes(at_limit, "They may hide worse.")
+        holds = not all(undecided(one) or one.violated for one in at_limit)
+        limit = family.value(unbroken) if holds and broken != family.loosest else None
+
+        rank = unbroken if broken is None else broken
+        judged, history = (
+            self._judged(runs, rank),
+            History(family.model, Problem(self.search.space, family.at(rank))),
         )
+        for run in judged[reused:]:
+            history.add(run.observation, run.recorded)
+        kept = {"assertions": result.assertions, "confirmations": result.confirmations + spent}
+        result = replace(history.result("", result.seconds), reason=result.reason, **kept)
+        if broken is None:
+            return Limit(result, notes, family.name, limit, None, None, ())
+        forcing = replace(judged[records[-1][0]], index=max(records[-1][0] - reused, -1))
         result = replace(result, counterexamples=(forcing,), closest=forcing)
-        limit = family.value(broken + 1) if broken < family.loosest else None
-        progress = tuple((max(k + 1 - reused, 0), family.value(rank)) for k, rank in strategy.records)
+        progress = tuple((max(k + 1 - reused, 0), family.value(reached)) for k, reached in records)
         return Limit(result, notes, family.name, limit, family.value(broken), forcing, progress)
+
+    def _judged(self, runs: Sequence[Simulation], rank: int) -> list[Simulation]:
+        """The runs, with what their traces say about the formula of this rank."""
+        judge = Judge(self.family.model, self.family.at(rank))
+
+        def again(run: Simulation, trace: Trace) -> Simulation:
+            before, now = run.observation, judge.observe(run.observation.proposal, trace)
+            return replace(run, observation=replace(now, fresh=before.fresh, repeatable=before.repeatable))
+
+        return [run if run.recorded is None else again(run, run.recorded) for run in runs]
+
+    def _confirm_furthest(self, runs: list[Simulation]) -> tuple[list[tuple[int, int]], int]:
+        """Correct `runs` until the one that breaks the loosest value is confirmed to break it.
+
+        Returns each run that went further than all before, with its rank, and the simulations spent.
+        """
+        spent = 0
+        while True:
+            records: list[tuple[int, int]] = []
+            for run in runs:
+                rank = self.family.broken_beyond(run.recorded, records[-1][1] if records else None)
+                records += [] if rank is None else [(run.index, rank)]
+            if not records or runs[records[-1][0]].stimulus.refinement == FINEST:
+                return records, spent
+            index, rank = records[-1]
+            runs[index] = run = self.confirmed(self._judged([runs[index]], rank)[0], self.family.at(rank))
+            spent += run.observation.confirmations
+            if run.observation.violated and self.family.broken_beyond(run.recorded, rank) is None:
+                return records, spent
+            if run.failure or not (run.observation.violated or run.observation.refuted):
+                runs[index] = replace(run, recorded=None)  # it is in doubt, and there is no better trace
 
 
 def mine(

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from inspect import signature
 from typing import Any, ClassVar
@@ -14,11 +15,14 @@ from falsum.logic.formula import Formula
 from falsum.logic.verdict import Verdict
 from falsum.plurals import counted
 from falsum.search.budget import Budget
+from falsum.search.confirmation import Confirmer
 from falsum.search.history import Recall
 from falsum.search.loop import Observer, Search
 from falsum.search.result import Result, Simulation
+from falsum.search.runner import Observed, Runner
 from falsum.search.strategy import Observation
 
+EXECUTION = ("timeout", "isolate", "cluster", "confirm")  # options that also hold after the search
 CHANCE_BINS = (0, 0.02, 0.2, 0.4, 0.6, 0.8, 0.98)  # most predictions are near certain, so the ends are narrow
 
 
@@ -46,7 +50,11 @@ class Answer(Displayable, ABC):
 
     @property
     def exhibits(self) -> dict[str, Simulation]:
-        """The runs that a report shows, by their titles."""
+        """The runs that a report shows, by their titles: its examples, then the failed assertions."""
+        assertions = {f"assertion {number}": run for number, run in enumerate(self.result.assertions, 1)}
+        return self._examples() | {title: run for title, run in assertions.items() if run.recorded}
+
+    def _examples(self) -> dict[str, Simulation]:
         return {"counterexample": runs[0]} if (runs := self.counterexamples) and runs[0].recorded else {}
 
     @property
@@ -69,6 +77,7 @@ class Answer(Displayable, ABC):
             "formula": str(self.result.formula),
             "verdict": self.verdict,
             "simulations": self.simulations,
+            "confirmations": self.result.confirmations,
             "sentence": self.sentence,
             "notes": self.notes,
             **self.figures(),
@@ -82,24 +91,35 @@ class Answer(Displayable, ABC):
 class Question(ABC):
     search: Search
 
+    def _prepare(self, *arguments: Any, sampling: bool, **options: Any) -> None:
+        """Make the search. `options` are the user's, and say where its simulations run."""
+        own = [name for name in signature(type(self)).parameters if name != "execution"]
+        for key in options.keys() - {*EXECUTION, "workers", "initial"}:
+            raise unknown_name("option", key, [*own, *EXECUTION, "workers"])
+        self.search = Search(*arguments, sampling=sampling, **options)
+        self.execution = {key: value for key, value in options.items() if key in EXECUTION}
+
     def run(
         self,
         observers: Sequence[Observer] = (),
         history: Iterable[Observation] = (),
         recall: Recall | None = None,
     ) -> Any:
-        return self.answer(self.search.run(observers, history, recall))
+        result = self.search.run(observers, history, recall)
+        if result.question:
+            raise FalsumError(result.question)
+        return self.answer(result)
 
     @abstractmethod
     def answer(self, result: Result) -> Answer: ...
 
-
-def checked(options: Mapping[str, Any], question: type) -> Mapping[str, Any]:
-    """The options that a question hands on to its search."""
-    own = [name for name in signature(question).parameters if name != "execution"]
-    for key in options.keys() - signature(Search).parameters.keys() | options.keys() & {"strategy"}:
-        raise unknown_name("option", key, [*own, "timeout", "workers", "isolate", "cluster"])
-    return options
+    def confirmed(self, run: Simulation, formula: Formula) -> Simulation:
+        """What stands for a violation once it is checked as a search's are. That may be no violation."""
+        where = dict(self.execution)
+        afresh = where.pop("confirm", False)
+        with Runner(run.model, formula, **where) as runner, closing(Confirmer(runner, afresh)) as confirmer:
+            observation, trace = confirmer.confirm(Observed(run.observation, run.recorded))
+        return replace(run, observation=observation, recorded=trace)
 
 
 def single(formula: Any) -> Formula | str:
@@ -125,15 +145,22 @@ def limited(spec: int | Mapping[str, Any] | Budget) -> Budget:
 
 def undecided(observation: Observation) -> bool:
     """Whether the run shows neither a violation nor that there is none."""
-    return observation.failure is not None
+    return observation.failure is not None or observation.undecided
 
 
-def undecided_note(observations: Iterable[Observation], consequence: str) -> tuple[str, ...]:
-    """A note on the runs that decide nothing, if there are any."""
-    failed = [observation.failure is not None for observation in observations if undecided(observation)]
-    counts = {"failed": failed.count(True), "stopped early, undecided": failed.count(False)}
+def run_notes(observations: Sequence[Observation], consequence: str) -> tuple[str, ...]:
+    """On failed assertions, and on runs that decide nothing, of which `consequence` speaks."""
+    open_runs = [observation for observation in observations if observation.undecided]
+    counts = {
+        "failed": sum(observation.failure is not None for observation in observations),
+        "stopped early, undecided": sum(bool(observation.stopped) for observation in open_runs),
+        "left the verdict open": sum(not observation.stopped for observation in open_runs),
+    }
     said = " and ".join(f"{counted(count, 'simulation')} {what}" for what, count in counts.items() if count)
-    return (f"{said}. {consequence}",) if said else ()
+    notes = [f"{said}. {consequence}"] if said else []
+    if asserted := sum(observation.assertion is not None for observation in observations):
+        notes.append(f"An assertion of the model failed in {counted(asserted, 'simulation')}.")
+    return tuple(notes)
 
 
 def calibration(observations: Iterable[Observation]) -> dict[str, Any]:

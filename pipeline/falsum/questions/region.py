@@ -1,7 +1,7 @@
 """Where does it fail?"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from numbers import Integral
 from typing import Any, ClassVar
@@ -24,19 +24,19 @@ from falsum.questions.question import (
     Answer,
     Question,
     calibration,
-    checked,
     limited,
+    run_notes,
     single,
     undecided,
-    undecided_note,
 )
 from falsum.questions.shrinking.shrink import Shrunk, shrink
 from falsum.search.budget import Budget
-from falsum.search.loop import Observer, Search
+from falsum.search.loop import Observer
 from falsum.search.result import Result, Simulation
 from falsum.search.strategy import Observation
 from falsum.systems.model import Model
 
+REFUTED = "Some violations did not repeat in a new process, and are left out. Others may not repeat either."
 DIFFERENT = 0.02  # of its range, by which some value of two counterexamples must differ
 NARROW = 0.6  # a mode is described by the axes on which it spans less of the range than this
 LEAST_RANGES, MOST_RANGES = 2, 4  # of such axes: if none is narrow, and at most
@@ -96,7 +96,7 @@ class Region(Answer):
         return calibration(self._learner.observations)
 
     def probability(self, /, **values: ArrayLike) -> Any:
-        """The surrogate's probability of a violation, for one set of values or for arrays of many.
+        """The surrogate's probability that a run shows a violation, for one set of values or for many.
 
         An input takes the values of its control points along the last axis, or one value for them all.
         """
@@ -126,8 +126,7 @@ class Region(Answer):
         kinds = counted(modes, "failure mode")
         return f"{violations} of {self.simulations} simulations violated, in {kinds}."
 
-    @property
-    def exhibits(self) -> dict[str, Simulation]:
+    def _examples(self) -> dict[str, Simulation]:
         return {f"mode {number}": mode.runs[0] for number, mode in enumerate(self.modes, 1)}
 
     def figures(self) -> dict[str, float]:
@@ -170,21 +169,38 @@ class Survey(Question):
     ) -> None:
         require_positive("counterexamples", counterexamples, Integral)
         self.wanted, budget = counterexamples, limited(budget)
-        self._execution = {key: value for key, value in execution.items() if key != "workers"}
         options = {"simulations": budget.simulations, "distributions": distributions, "initial": initial}
         strategy = {"name": RegionLearner, "model": model, **options}
-        self.search = Search(
-            model, single(formula), strategy, parameterization, budget, seed, **checked(execution, Survey)
-        )
+        # A solver may make up any of the violations that are mapped, so each is integrated more finely.
+        arguments = model, single(formula), strategy, parameterization, budget, seed
+        self._prepare(*arguments, sampling=not model.refinable, **execution)
 
     def answer(self, result: Result) -> Region:
+        """The runs that it names are confirmed. If one of them fails that, it is drawn up without it."""
         learner: Any = self.search.strategy
-        trained, runs = learner.refit() is not None, result.counterexamples
-        notes = undecided_note(learner.observations, "Nothing is known to hold there.")
+        trained, checked = learner.refit() is not None, {}
+        notes = run_notes(learner.observations, "Nothing is known to hold there.")
+        while True:
+            region = self._region(result, learner, trained, notes)
+            named = dict.fromkeys([*region.counterexamples, *(mode.runs[0] for mode in region.modes)])
+            unchecked = [run for run in named if not run.observation.confirmations and run not in checked]
+            checked |= {run: self.confirmed(run, result.formula).observation for run in unchecked}
+            spent = sum(checked[run].confirmations for run in unchecked)
+            result = replace(result, confirmations=result.confirmations + spent)
+            if not (refuted := [run for run in unchecked if not checked[run].violated]):
+                return replace(region, result=result)
+            kept = tuple(run for run in result.counterexamples if run not in refuted)
+            result = replace(result, counterexamples=kept)
+            notes = (*(note for note in notes if note != REFUTED), REFUTED)
+
+    def _region(
+        self, result: Result, learner: RegionLearner, trained: bool, notes: tuple[str, ...]
+    ) -> Region:
+        runs = result.counterexamples
         if not (trained and runs):
             untrained = ("Too few simulations succeeded to group them.",) * bool(runs)
             return Region(result, notes + untrained, runs[: self.wanted], (), (), (), learner, trained)
-        box, pool = learner.box, learner.density.pool(POOL)
+        box, pool, lengths = learner.box, learner.density.pool(POOL), learner.surrogate.lengths
         weights = pool.masses * expit(pool.odds) + 1e-300
         likely = pool.points[learner.rng.choice(len(weights), LIKELY, p=weights / weights.sum())]
         groups = group(learner, runs, pool.points[pool.odds > 0][:LIKELY])
@@ -194,26 +210,21 @@ class Survey(Question):
             labels[one.members] = label
 
         def label_of(points: np.ndarray) -> np.ndarray:
-            lengths = learner.surrogate.lengths
             return labels[cdist(box.features(points) / lengths, features / lengths).argmin(axis=1)]
+
+        def stays(label: int, run: Simulation) -> bool:
+            return groups[label].admits(learner, run) and label in label_of(box.point_of(run.stimulus)[None])
 
         shares = np.bincount(label_of(pool.points), weights, len(groups)) / weights.sum()
         order = np.argsort(-shares, kind="stable")
-        modes = []
-        for label in order:
-
-            def stays(run: Simulation, label: int = label) -> bool:
-                return groups[label].admits(learner, run) and label in label_of(
-                    box.point_of(run.stimulus)[None]
-                )
-
-            shrinker = partial(shrink, result, runs[groups[label].members[0]], keep=stays, **self._execution)
+        examples, modes = [groups[label].members[0] for label in order], []
+        for label, example in zip(order, examples, strict=True):
+            shrinker = partial(shrink, result, runs[example], keep=partial(stays, label), **self.execution)
             modes.append(_mode(learner, groups[label], runs, float(shares[label]), shrinker))
-        different = _different(features, [groups[label].members[0] for label in order], self.wanted)
-        if len(different) < self.wanted:
-            notes += (f"Only {len(different)} counterexamples differ by {DIFFERENT:.0%} of some range.",)
+        chosen = tuple(runs[k] for k in _different(features, examples, self.wanted))
+        if len(chosen) < self.wanted:
+            notes += (f"Only {len(chosen)} counterexamples differ by {DIFFERENT:.0%} of some range.",)
         axes, whole = influences(learner, likely)
-        chosen = tuple(runs[k] for k in different)
         return Region(result, notes, chosen, tuple(modes), _ranked(whole), tuple(axes), learner, True)
 
 

@@ -2,11 +2,9 @@
 
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from falsum.logic.explanation import explain
 from falsum.logic.verdict import Verdict
 from falsum.plurals import counted
 from falsum.report import findings, page, terminal
@@ -17,6 +15,11 @@ from falsum.search.result import Simulation
 AnswerJson = Mapping[str, Any]
 
 MOST_MODES = 10  # in the terminal
+COUNTS = {
+    "simulations": "simulations",
+    "shrink_simulations": "for shrinking",
+    "confirmations": "for confirming",
+}
 MODE_HEADS = ("Mode", "What fails", "Begins at time", "Most runs have", "Runs", "Predicted share")
 SECTIONS = {  # for each plot: its title, and how to read it
     "region": (
@@ -69,7 +72,7 @@ def answer_page(
             *((k, *v) for k, v in answer["samples"].items()),
         ]
         sections.append({"title": "The samples", "heads": ("Kind", "Runs", "Violations"), "rows": rows})
-    found = [_finding(answer), *(_exhibit(answer, title, run) for title, run in exhibits.items())]
+    found = [_finding(answer), *(_exhibit(answer, title, run, config) for title, run in exhibits.items())]
     return page.render(answer["model"], found, answer["question"], config, command, sections)
 
 
@@ -90,6 +93,10 @@ def print_answer(answer: AnswerJson, exhibits: Mapping[str, Simulation], folder:
         say(("What matters  ", "dim"), ", ".join(f"{one['name']} {one['share']:.0%}" for one in ranked[:8]))
     if answer["kind"] == "limit":
         _print_settings(exhibits, "counterexample", "forced by")
+    for title, run in exhibits.items():
+        if title.startswith("assertion"):
+            say()
+            terminal.print_finding(findings.of_run(run, None, title))
     say()
     report = folder / "report.html"
     say(("Report  " if report.exists() else "Run  ", "dim"), str(report if report.exists() else folder))
@@ -105,9 +112,7 @@ def _finding(answer: AnswerJson) -> Finding:
     notes = list(answer["notes"])
     if answer["kind"] == "estimate" and answer["probability"]:
         notes.append(_assumption(answer))
-    facts = {"simulations": f"{answer['simulations']:,}"}
-    if answer.get("shrink_simulations"):
-        facts["for shrinking"] = f"{answer['shrink_simulations']:,}"
+    facts = {name: f"{answer[key]:,}" for key, name in COUNTS.items() if answer.get(key)}
     return Finding(
         answer["model"],
         answer["formula"],
@@ -130,13 +135,9 @@ def _assumption(answer: AnswerJson) -> str:
     )
 
 
-def _exhibit(answer: AnswerJson, title: str, run: Simulation) -> Finding:
-    return replace(
-        findings.of_trace(explain(answer["formula"], run.trace), title),
-        inputs=tuple(run.model.inputs),
-        ranges=findings.ranges(run.model.inputs),
-        settings=settings(run),
-    )
+def _exhibit(answer: AnswerJson, title: str, run: Simulation, config: Mapping[str, Any] | None) -> Finding:
+    formula = None if title.startswith("assertion") else answer["formula"]
+    return findings.of_run(run, formula, title, findings.redactor(config, run.model))
 
 
 def _mode_rows(modes: Sequence[AnswerJson]) -> list[tuple[Any, ...]]:

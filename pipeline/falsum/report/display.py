@@ -18,19 +18,26 @@ Subject = Result | Explanation | CheckResult | Answer
 
 
 def plot(subject: Subject, shrunk: Shrunk | None = None) -> Figure | dict[str, Figure]:
-    """A figure of the first violated requirement, or else of the closest run. An answer has several."""
+    """The first violation or failed assertion, or else the closest run. An answer has several figures."""
     match subject:
         case Answer():
             return {name: _showable(one) for name, one in analysis_plots.plots(subject.to_json()).items()}
         case Result():
-            found = findings.of_search(subject, shrunk)
+            found = findings.of_search(subject, shrunk, findings.redactor(None, subject.model))
         case CheckResult():
             found = findings.of_check(subject)
         case _:
             found = [findings.of_trace(subject)]
     if not (drawable := [finding for finding in found if finding.trace is not None]):
         raise FalsumError("There is nothing to plot: this result holds no trace.")
-    return _showable(plots.draw(min(drawable, key=lambda finding: finding.verdict != "violated")))
+    return _showable(
+        plots.draw(
+            min(
+                drawable,
+                key=lambda finding: (finding.verdict != "violated", finding.label != findings.FAILED),
+            )
+        )
+    )
 
 
 def html(subject: Subject) -> str:

@@ -3,34 +3,45 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from falsum.errors import FalsumError
 from falsum.logic import formula as f
+from falsum.logic.formula import Formula
 from falsum.logic.printer import caption
 from falsum.logic.structure import is_instantaneous
+from falsum.logic.trace import Trace
 from falsum.logic.verdict import Verdict
 from falsum.plurals import counted
 from falsum.report.wording import settings, shown, switches, with_unit
 from falsum.runs.credentials import conceal
+from falsum.runs.sharing import shareable_text
 
 if TYPE_CHECKING:
     from falsum.checking.result import Branch, CheckResult, Origin, PropertyResult
     from falsum.logic.explanation import Explanation
-    from falsum.logic.trace import Trace
     from falsum.questions.shrinking.shrink import Shrunk
-    from falsum.search.result import Result
-    from falsum.systems.variables import Input
+    from falsum.search.result import Result, Simulation
+    from falsum.systems.model import Model
+
+CAVEAT, FAILED = (
+    "caveat",
+    "failed",
+)  # the kinds of finding that have no verdict: about a model, and its assertion
+NOT_REPEATABLE = "Not repeatable: it violated in one new process, and the same input did not in another."
+
+Redact = Callable[[str], str]  # takes the secrets out of what a simulator said
 
 
 @dataclass(frozen=True)
 class Finding:
     title: str
     claim: str  # the requirement's text
-    verdict: Verdict | None  # None for a caveat about a model
+    verdict: Verdict | None  # None if it is not about a requirement, but of another `kind`
     sentence: str
     facts: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
@@ -44,10 +55,11 @@ class Finding:
     conditions: tuple[str, ...] = ()  # its signals that stand for parts of the formula
     branches: tuple[Branch, ...] = ()
     origins: tuple[Origin, ...] = ()
+    kind: str = CAVEAT
 
     @property
     def label(self) -> str:
-        return self.verdict or "caveat"
+        return self.verdict or self.kind
 
     @property
     def statement(self) -> str:
@@ -61,60 +73,97 @@ def of_trace(explanation: Explanation, title: str = "") -> Finding:
     decided = evaluation.verdict is not Verdict.UNKNOWN
     in_steps = trace.loop is not None or trace.units.get("time") == "step"
     facts = {} if in_steps or not decided else _robustness(evaluation.robustness)
+    notes = [early_stop(trace) or (evaluation.reason if decided else "")]
     return Finding(
         title,
         str(explanation.formula),
         evaluation.verdict,
         explanation.sentence,
         facts | {"samples": f"{trace.time.size:,}"},
-        (*([evaluation.reason] if decided and evaluation.reason else []), *_first_sample_only(explanation)),
+        (*filter(None, notes), *_first_sample_only(explanation)),
         trace,
         explanation,
         in_steps=in_steps,
     )
 
 
-def of_search(result: Result, shrunk: Shrunk | Iterable[Shrunk] | None = None) -> list[Finding]:
-    """One for each requirement."""
+def of_run(run: Simulation, formula: Formula | str | None, title: str, redact: Redact = conceal) -> Finding:
+    """What the formula says about a stored run; without one, the model's assertion that failed in it."""
+    trace = run.recorded
+    if trace is not None:
+        finding = of_signals(trace, formula, run.model.inputs, title, redact)
+    elif formula is None:
+        finding = _of_assertion(redact(run.assertion or ""), title)
+    else:
+        verdict = Verdict.VIOLATED if run.observation.violated else Verdict.UNKNOWN
+        finding = Finding(title, str(formula), verdict, "its trace was not kept", _robustness(run.robustness))
+    notes = () if run.repeatable else (NOT_REPEATABLE,)
+    return replace(finding, settings=settings(run), notes=(*finding.notes, *notes))
+
+
+def of_signals(
+    trace: Trace, formula: Formula | str | None, inputs: Iterable[str], title: str, redact: Redact
+) -> Finding:
+    """For a simulated trace. `inputs` are names, or a model's `inputs`."""
+    from falsum.logic.explanation import explain
+
+    stopped, assertion = (text and redact(text) for text in (trace.stopped, trace.assertion))
+    trace = Trace(trace.time, trace.signals, trace.units, stopped=stopped, assertion=assertion)
+    if formula is None:
+        finding = replace(_of_assertion(assertion or "", title), trace=trace)
+    else:
+        finding = of_trace(explain(formula, trace), title)
+    declared = inputs.items() if isinstance(inputs, Mapping) else ()
+    ranges = {name: (rules.low, rules.high) for name, rules in declared if not rules.choices}
+    return replace(finding, inputs=tuple(inputs), ranges=ranges)
+
+
+def _of_assertion(text: str, title: str) -> Finding:
+    return Finding(title, "", None, f"The model's own assertion failed: {text}", kind=FAILED)
+
+
+def of_search(
+    result: Result, shrunk: Shrunk | Iterable[Shrunk] | None = None, redact: Redact = conceal
+) -> list[Finding]:
+    """One for each requirement, then one for each assertion of the model that failed."""
     given = shrunk if isinstance(shrunk, Iterable) else [shrunk] if shrunk else []
     simplest = {one.formula: one for one in given}
     each = result.requirements or {result.model.name: result}
-    return [_of_requirement(title, own, simplest.get(own.formula)) for title, own in each.items()]
+    found = [_of_requirement(title, own, simplest.get(own.formula), redact) for title, own in each.items()]
+    return found + [of_run(run, None, f"assertion {n}", redact) for n, run in enumerate(result.assertions, 1)]
 
 
-def _of_requirement(title: str, result: Result, shrunk: Shrunk | None) -> Finding:
-    from falsum.logic.explanation import explain
-
-    facts = {"simulations": f"{result.simulations:,}"}
-    reason = conceal(result.reason)  # it may quote the simulator, and a page is made to be passed on
-    finding = Finding(title, str(result.formula), result.verdict, reason, facts)
-    run = shrunk.run if shrunk else next(iter(result.counterexamples), result.closest)
-    if run is None:
-        return finding
-    explanation = explain(result.formula, run.trace)
-    sentence, notes = explanation.sentence, []
-    facts = _robustness(run.robustness) | facts
-    if not result.counterexamples:
-        sentence = f"No violation was found, which is no proof. In the closest run, {sentence}"
-        notes += [reason, *_first_sample_only(explanation)]
-    elif len(result.counterexamples) > 1:
-        facts["counterexamples"] = f"{len(result.counterexamples):,}"
+def _of_requirement(title: str, result: Result, shrunk: Shrunk | None, redact: Redact) -> Finding:
+    counts = {
+        "simulations": result.simulations,
+        "stopped early": result.stopped_early,
+        "undecided": result.undecided,
+        "for confirming": result.confirmations + (shrunk.confirmations if shrunk else 0),
+        "counterexamples": len(result.counterexamples) if len(result.counterexamples) > 1 else 0,
+    }
+    facts = {name: f"{count:,}" for name, count in counts.items() if count}
     if result.antecedent_share is not None:
         facts["runs that met the condition"] = f"{100 * result.antecedent_share:.3g}%"
+    run = shrunk.run if shrunk else next(iter(result.counterexamples), result.closest)
+    if run is None:
+        return Finding(title, str(result.formula), result.verdict, redact(result.reason), facts)
+    finding = of_run(run, result.formula, title, redact)
+    sentence, notes = finding.sentence, list(finding.notes)
+    if not result.counterexamples:
+        sentence = f"No violation was found, which is no proof. In the closest run, {sentence}"
+        notes.insert(0, redact(result.reason))
+    elif result.refuted:
+        notes.append(redact(result.refuted))
     if result.failures:
-        summary = conceal(result.failures[0].failure).partition("\n")[0]
+        summary = redact(result.failures[0].failure or "").partition("\n")[0]
         notes.append(f"{counted(len(result.failures), 'simulation')} failed, first with: {summary}")
     changed = shrunk is not None and shrunk.run.stimulus != shrunk.original.stimulus
     return replace(
         finding,
+        verdict=result.verdict,
         sentence=sentence,
-        facts=facts,
+        facts=_robustness(run.robustness) | facts,
         notes=(*notes, *([_shrinking(shrunk, changed)] if shrunk else [])),
-        trace=run.trace,
-        explanation=explanation,
-        inputs=tuple(result.model.inputs),
-        ranges=ranges(result.model.inputs),
-        settings=settings(run),
         original=settings(shrunk.original) if shrunk and changed else {},
     )
 
@@ -124,12 +173,14 @@ def early_stop(trace: Trace) -> str:
     if trace.stopped is None:
         return ""
     end = with_unit(shown(trace.time[-1]), trace.units.get("time", ""))
-    return f"The run stopped early, at {end}: {_first_line(trace.stopped)}"
+    reason = trace.stopped.partition("\n")[0]
+    return f"The run stopped early, at {end}: {reason}"
 
 
-def _first_line(text: str) -> str:
-    """Of what a simulator said. A page is made to be passed on, so it loses its secrets."""
-    return conceal(text).partition("\n")[0]
+def redactor(config: Mapping[str, Any] | None, model: Model | None = None) -> Redact:
+    """For a page or a plot, which are made to be passed on: it withholds what outside programs were given."""
+    options = {"model": getattr(model and model.remake, "keywords", {})}
+    return partial(shareable_text, config=config or options)
 
 
 def _first_sample_only(explanation: Explanation) -> list[str]:
@@ -144,10 +195,6 @@ def _first_sample_only(explanation: Explanation) -> list[str]:
         if truth[0] < truth.max():
             return [f"The condition came true later, but was judged only at the first sample. {advice}"]
     return []
-
-
-def ranges(inputs: Mapping[str, Input]) -> dict[str, tuple[float, float]]:
-    return {name: (rules.low, rules.high) for name, rules in inputs.items() if not rules.choices}
 
 
 def _shrinking(shrunk: Shrunk, changed: bool) -> str:
@@ -229,7 +276,7 @@ def _along_run(result: PropertyResult) -> Explanation | None:
     return None
 
 
-def _linear(node: f.Formula, truth: bool | None, depth: float) -> f.Formula:
+def _linear(node: Formula, truth: bool | None, depth: float) -> Formula:
     """Without CTL's quantifiers. One path can show A false or E true; any other stays a state condition."""
     match node:
         case f.AllPaths(path) | f.SomePath(path):

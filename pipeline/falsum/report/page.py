@@ -21,8 +21,8 @@ from falsum.report.findings import Finding
 from falsum.report.panels import INPUT, JUDGED, OTHER, Panel, panels
 from falsum.report.steps import StepTable, step_table
 from falsum.report.tree import WORK, Tree
-from falsum.runs.credentials import conceal
 from falsum.runs.journal import to_json
+from falsum.runs.sharing import shareable
 
 if TYPE_CHECKING:
     from falsum.checking.result import Branch, CheckResult
@@ -67,8 +67,10 @@ def search_page(
     config: Mapping[str, Any] | None = None,
     command: str | None = None,
 ) -> str:
-    found = findings.of_search(result, shrunk)
+    found = findings.of_search(result, shrunk, findings.redactor(config, result.model))
     summary = findings.verdict_counts(found, "requirement")
+    if result.assertions:
+        summary += f"; {counted(len(result.assertions), 'assertion')} of the model failed"
     return render(result.model.name, found, summary, config, command, progress=_progress(result))
 
 
@@ -161,7 +163,7 @@ def _progress(result: Result) -> tuple[Axis, list[Chart]] | None:
 
 
 def _config_text(config: Mapping[str, Any]) -> str:
-    return yaml.safe_dump(conceal(json.loads(to_json(config))), sort_keys=False, allow_unicode=True)
+    return yaml.safe_dump(shareable(json.loads(to_json(config))), sort_keys=False, allow_unicode=True)
 
 
 @cache

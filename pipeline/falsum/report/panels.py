@@ -38,18 +38,21 @@ class Panel:
 def panels(finding: Finding, most: int) -> list[Panel]:
     """What the formula judges, the causes foremost; then the inputs; then the other signals."""
     trace, explanation = finding.trace, finding.explanation
-    assert trace is not None and explanation is not None
+    assert trace is not None
     signals = {"time": trace.time, **trace.signals}
-    causes = sorted(explanation.causes, key=lambda cause: cause.premise)
-    leaves = [node for node in explanation.timelines if isinstance(node, f.Compare | f.Proposition)]
+    causes = sorted(explanation.causes if explanation else (), key=lambda cause: cause.premise)
+    nodes = explanation.timelines if explanation else ()
+    leaves = [node for node in nodes if isinstance(node, f.Compare | f.Proposition)]
     judged: dict[f.Term, list[f.Formula]] = {}
     for leaf in dict.fromkeys([*(cause.predicate for cause in causes), *leaves]):
         if f.signal_names(leaf):
             judged.setdefault(_sides(leaf)[0], []).append(leaf)
     inputs = [f.Signal(name) for name in finding.inputs]
     # Parameters are constant, and stand among the settings.
-    names = [*f.signal_names(explanation.formula), *trace]
+    names = [*(f.signal_names(explanation.formula) if explanation else ()), *trace]
     others = [f.Signal(name) for name in names if name in finding.inputs or name not in finding.settings]
+    if explanation is None:  # an assertion may be about any output
+        judged = {term: [] for term in others if term not in inputs}
     terms = [*list(judged)[: max(most // 2, most - len(inputs))], *inputs, *others]
     found = []
     for term in list(dict.fromkeys(terms))[:most]:

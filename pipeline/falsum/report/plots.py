@@ -2,14 +2,13 @@
 
 import textwrap
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from falsum.logic.explanation import explain
 from falsum.logic.formula import Formula
 from falsum.logic.trace import Trace
 from falsum.report import findings
@@ -24,10 +23,18 @@ WIDTH, PANEL, LINE, FOOT = 8.0, 1.3, 0.2, 0.5  # inches
 LARGEST = 1e300  # beyond this, matplotlib's arithmetic overflows
 
 
-def write_plot(trace: Trace, formula: Formula | str, path: Path, inputs: Iterable[str] = ()) -> None:
-    """What the formula says about the trace. `inputs` are names, or a model's `inputs`."""
-    ranges = findings.ranges(inputs) if isinstance(inputs, Mapping) else {}
-    finding = replace(findings.of_trace(explain(formula, trace)), inputs=tuple(inputs), ranges=ranges)
+def write_plot(
+    trace: Trace,
+    formula: Formula | str | None,
+    path: Path,
+    inputs: Iterable[str] = (),
+    config: Mapping[str, Any] | None = None,
+) -> None:
+    """What the formula says about the trace or, without one, the model's assertion that failed on it.
+
+    `inputs` are names, or a model's `inputs`. `config` tells what to withhold of the simulator's words.
+    """
+    finding = findings.of_signals(trace, formula, inputs, "", findings.redactor(config))
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(png(draw(finding, (JUDGED, INPUT))))
 
@@ -35,7 +42,8 @@ def write_plot(trace: Trace, formula: Formula | str, path: Path, inputs: Iterabl
 def draw(finding: Finding, roles: Iterable[str] = (JUDGED, INPUT, OTHER)) -> Figure:
     assert finding.trace is not None
     drawn = [panel for panel in panels(finding, MOST_PANELS) if panel.role in roles]
-    statement = f"{finding.label.capitalize()}: {finding.statement} {findings.early_stop(finding.trace)}"
+    stop = findings.early_stop(finding.trace) if finding.verdict else ""
+    statement = f"{finding.label.capitalize()}: {finding.statement} {stop}"
     heading = textwrap.wrap(printable(statement), 100, max_lines=4)
     head = LINE * (len(heading) + 2)
     height = head + PANEL * len(drawn) + FOOT

@@ -27,7 +27,13 @@ if TYPE_CHECKING:
     from falsum.questions.shrinking.shrink import Shrunk
     from falsum.search.result import Result
 
-STYLES = {"violated": "bold red", "holds": "bold green", "unknown": "bold yellow", "caveat": "bold yellow"}
+STYLES = {
+    "violated": "bold red",
+    "holds": "bold green",
+    "unknown": "bold yellow",
+    "caveat": "bold yellow",
+    "failed": "bold red",
+}
 CAUSE = "bold red"
 MOST_PANELS, MOST_STEPS, MOST_CHANGES, MOST_ORIGINS, MOST_BRANCHES = 6, 24, 10, 6, 4
 
@@ -49,7 +55,7 @@ def print_search(
         say(("Plot    ", "dim"), str(plot))
     page = folder / "report.html"
     _listing({"Report": str(page)} if page.exists() else {"Folder": str(folder)}, "")
-    if result.counterexamples:
+    if result.counterexamples or result.assertions:
         commands = {command_line("falsum", "replay", folder): "simulate it again, as after a fix"}
     else:
         more = f"budget.simulations={3 * result.simulations}"

@@ -32,6 +32,7 @@ def write_answer(run: RunFolder, answer: Answer, shrunk: Mapping[str, Shrunk]) -
             write_counterexample(run, stem, found, formula)
         save_trace(run, _trace_file(stem), found.trace)
     spent = {"shrink_simulations": sum(one.simulations for one in shrunk.values())}
+    spent["confirmations"] = answer.result.confirmations + sum(one.confirmations for one in shrunk.values())
     run.write_json(ANSWER, answer.to_json() | spent | {"exhibits": exhibits})
     run.write_result(summary(answer.result) | answer.figures() | spent | {"answer": answer.sentence})
 

@@ -11,6 +11,7 @@ from typing import Any
 from falsum.errors import FalsumError, unknown_name
 from falsum.nested import flattened
 from falsum.runs.folder import CONFIG, FINISHED, RunFolder
+from falsum.runs.model_changes import model_version
 
 # A run's settings by dotted key, each as text. Trials are pooled only if these are equal.
 Settings = tuple[tuple[str, str], ...]
@@ -60,9 +61,10 @@ def trials_of(run: RunFolder) -> list[Trial]:
         return []
     method = {key: value for key, value in run.config.items() if key not in ("seed", "tracking")}
     problem = {key: dict(method.pop(key)) for key in ("model", "requirement")}
-    problem["model"]["code"] = digest(run.info.get("sources"))[:8]
-    own_code = run.info.get("strategy_sources")
-    code = run.tags.get("code") or (digest(own_code)[:8] if own_code else None)
+    problem["model"]["code"] = model_version(run)
+    code = run.tags.get("code")
+    if run.info.get("strategy_sources"):
+        code = " ".join(filter(None, [code, model_version(run, "strategy_sources")]))
     method |= {"strategy": method["strategy"] | {"code": code}, "version": run.info["versions"].get("falsum")}
     requirement = problem.pop("requirement")
     if each := result.get("requirements"):
