@@ -53,7 +53,7 @@ _PATCHES = {  # of pan.c
     "if (a_cycles && (trpt->o_pm&2))\n\t\t\t\tcheckcycles();": (
         "if (a_cycles && (trpt->o_pm&2) && (!noends || (trpt->tau | (trpt+1)->tau) & 128)) checkcycles();"
     ),
-    "if (!fairness && a_cycles)": "if (!fairness && a_cycles && !noends)",
+    "if (a_cycles && !fairness)": "if (a_cycles && !fairness && !noends)",
     "&&  _n == 0\t\t/* nobody moved */": "&& 0",
 }
 
