@@ -5,11 +5,13 @@ from hypothesis import strategies as st
 from scipy.interpolate import PchipInterpolator
 
 import falsum
+from falsum.inputs.feasibility import Feasibility
 from falsum.inputs.parameterization import Parameterization
 from falsum.inputs.shapes import draw_shapes
 from falsum.inputs.space import Space
 from falsum.inputs.stimulus import Stimulus, Waveform
 from falsum.inputs.variation import mutate
+from falsum.search.strategy_catalog import builtin_strategies
 
 MODEL = falsum.Model(
     lambda t, **values: {},
@@ -34,6 +36,7 @@ parameterizations = st.builds(
 
 
 def assert_legal(space, stimulus):
+    assert Feasibility(MODEL).breach(stimulus) is None
     values = stimulus.values(MODEL)
     for name, rules in MODEL.variables.items():
         assert rules.low <= np.min(values[name]) and np.max(values[name]) <= rules.high
@@ -91,6 +94,44 @@ def test_a_switch_lands_on_its_sample_and_the_last_value_is_held():
     smooth = Waveform((0, 0.3, 0.6), (0, 1, 0.2), "pchip").sample(time)
     assert smooth[:7] == pytest.approx(PchipInterpolator([0, 0.3, 0.6], [0, 1, 0.2])(time[:7]))
     assert smooth[7:] == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize("strategy", builtin_strategies())
+@pytest.mark.parametrize("name", ["adaptive", "fixed"])
+def test_every_strategy_proposes_only_what_is_allowed(strategy, name):
+    def plant(t, free, held, gridded, slow, count, gain, stages):
+        return {"y": np.cumsum(free * held + gridded - slow / count) * gain / stages}
+
+    rules = "free < 2 or gridded < 0.5"
+    model = falsum.Model(plant, MODEL.inputs, MODEL.parameters, horizon=10, step=0.05, constraints=rules)
+    feasibility, breaches = Feasibility(model), []
+    observers = [lambda one, _: breaches.append(feasibility.breach(one.proposal.stimulus))]
+    shape = {"name": name, "interpolation": "linear"}
+    falsum.falsify(model, "always[0,4](y < 1e4)", strategy, shape, budget=6, observers=observers)
+    assert breaches == [None] * 6
+
+
+@pytest.mark.parametrize(
+    ("inputs", "message"),
+    [
+        ({}, "'u' is missing"),
+        ({"u": Waveform((), ())}, "rise from 0"),
+        ({"u": Waveform((1,), (0,))}, "rise from 0"),
+        ({"u": Waveform((0, 2, 1), (0, 1, 0))}, "rise from 0"),
+        ({"u": Waveform((0, 1), (0,))}, "as many values"),
+        ({"u": Waveform((0,), (np.nan,))}, "from 0 to 1"),
+    ],
+)
+def test_a_malformed_stimulus_is_a_breach(inputs, message):
+    model = falsum.Model(lambda t, u: {}, {"u": (0, 1)}, horizon=6, step=0.1)
+    assert message in Feasibility(model).breach(Stimulus(inputs))
+
+
+def test_a_refinement_is_stored_and_passed_on_only_above_zero():
+    model = falsum.Model(lambda t, p: {}, parameters={"p": (0, 1)}, horizon=1, step=1)
+    plain, finer = Stimulus({}, {"p": 0.5}), Stimulus({}, {"p": 0.5}, refinement=2)
+    assert plain == finer and "refinement" not in plain.to_json()
+    assert Stimulus.from_json(finer.to_json()).values(model) == plain.values(model) | {"_refinement": 2}
 
 
 def test_a_stimulus_survives_json():
