@@ -41,8 +41,8 @@ def observations(strategy: str) -> list[tuple[Observation, falsum.Trace]]:
 
 def tracked(root: Path, mirror: Mirror, seen: list, count: int) -> tuple[float, float, RunFolder]:
     """Seconds in the search's process, and CPU seconds in the mirror's."""
-    (follower,) = psutil.Process().children()
-    before, start = cpu(follower), time.perf_counter()
+    (process,) = psutil.Process().children()
+    before, start = cpu(process), time.perf_counter()
     with RunFolder.create(root, "search", {"seed": 0}) as run:
         mirror.follow(run.path)
         recorder = Recorder(run)
@@ -50,11 +50,11 @@ def tracked(root: Path, mirror: Mirror, seen: list, count: int) -> tuple[float, 
             recorder(*seen[i % len(seen)])
     own = time.perf_counter() - start
     assert not mirror.flush()
-    return own, cpu(follower) - before, run
+    return own, cpu(process) - before, run
 
 
 def direct(root: Path, seen: list) -> float:
-    """Seconds a simulation with one call of `log_batch` each, on the same tuned store."""
+    """Seconds a simulation with one call of `log_batch` each, on the same store."""
     store = Store(root)
     from mlflow.entities import Metric
 

@@ -38,6 +38,7 @@ RENDERINGS = ("report.html", *(f"{plot}.png" for plot in PLOTS))
 MESSAGES = {"failure", "reason", "stopped", "assertion", "assertions", "question"}  # may quote the simulator
 RUNNING, FINISHED, INTERRUPTED, FAILED = "running", "finished", "interrupted", "failed"
 ADJUSTABLE = {"budget", "workers", "timeout", "isolate", "cluster", "shrink", "report", "gate", "tracking"}
+BUSY_FILE_SECONDS = 5.0
 LIBRARIES = ("falsum", "numpy", "scipy", "scikit-learn", "numba", "hydra-core", "mlflow", "dd", "python-sat")
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -54,9 +55,8 @@ class RunFolder:
         self.path = Path(path)
         self._lock: BaseFileLock | None = None
         self._journal: JournalWriter | None = None
-        self._before: tuple[dict[str, Any], dict[str, Any]] | None = (
-            None  # info and config, until work is added
-        )
+        # The info and config of a reopened run, which are put back if it is refused before adding work.
+        self._before: tuple[dict[str, Any], dict[str, Any]] | None = None
 
     def __repr__(self) -> str:
         return f"RunFolder({str(self.path)!r})"
@@ -178,7 +178,7 @@ class RunFolder:
         return self
 
     def _note_changes(self, entry: str, void: set[str]) -> None:
-        """A run of two versions of a file speaks for neither, so it loses the tags that a study goes by."""
+        """Once a run has used two versions of a file, it loses the tags by which a study would count it."""
         recorded = self.info.get(entry, {})
         if (mixed := with_todays_versions(recorded)) != recorded:
             tags = {key: value for key, value in self.tags.items() if key not in void}
@@ -200,7 +200,7 @@ class RunFolder:
             draft.write_bytes(
                 content.encode(errors="backslashreplace") if isinstance(content, str) else content
             )
-            draft.replace(path)
+            _patiently(lambda: draft.replace(path))
         finally:
             draft.unlink(missing_ok=True)
         return path
@@ -210,7 +210,7 @@ class RunFolder:
 
     def write_config(self, config: Mapping[str, Any]) -> None:
         self.config = _stored_form(config)
-        self.write(CONFIG, yaml.dump(self.config, Dumper=_Dumper, sort_keys=False, allow_unicode=True))
+        self.write(CONFIG, as_yaml(self.config))
 
     def write_result(self, result: Mapping[str, Any]) -> None:
         """Its numbers become the run's final metrics in MLflow, and its `verdict` a tag."""
@@ -230,7 +230,7 @@ class RunFolder:
     def _remove(self, *patterns: str) -> None:
         for pattern in patterns:
             for path in self.path.glob(pattern):
-                path.unlink()
+                _patiently(path.unlink)
 
     def update(self, **changes: Any) -> None:
         """Change entries of run.json."""
@@ -264,7 +264,7 @@ class RunFolder:
         finally:
             self._lock.release()
             self._lock = self._journal = None
-            if refused and self.empty and not self._before:  # bad input leaves no litter
+            if refused and self.empty and not self._before:  # a run that never began leaves no folder
                 shutil.rmtree(self.path, ignore_errors=True)
 
     def _acquire(self) -> None:
@@ -288,7 +288,7 @@ class RunFolder:
 
     def _read(self, name: str, parse: Callable[[bytes], Any]) -> dict[str, Any]:
         try:
-            content = parse((self.path / name).read_bytes())
+            content = parse(_patiently((self.path / name).read_bytes))
         except (OSError, ValueError, yaml.YAMLError) as error:
             raise FalsumError(f"Cannot read {self.path / name}: {error}") from None
         if not isinstance(content, dict):
@@ -310,6 +310,20 @@ def versions() -> dict[str, str]:
         with suppress(PackageNotFoundError):
             found[library] = version(library)
     return found
+
+
+def _patiently(operation: Callable[[], Any]) -> Any:
+    """Windows refuses to replace a file while another process, such as the mirror, reads it."""
+    deadline = time.monotonic() + (BUSY_FILE_SECONDS if os.name == "nt" else 0)
+    while time.monotonic() < deadline:
+        with suppress(PermissionError):
+            return operation()
+        time.sleep(BUSY_FILE_SECONDS / 100)
+    return operation()
+
+
+def as_yaml(config: Mapping[str, Any]) -> str:
+    return yaml.dump(config, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
 
 def _stored_form(config: Mapping[str, Any]) -> dict[str, Any]:

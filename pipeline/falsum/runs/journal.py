@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 JOURNAL, ARRAYS = "journal.jsonl", "digests.bin"
-SYNC_SECONDS = 1.0  # a power cut costs at most this much work
+FLUSH_SECONDS = 1.0  # a power cut costs at most this much work
 
 _NOT_JSON = re.compile(r'"(?:[^"\\]|\\.)*"|Infinity|NaN')
 _SPELLING = {"Infinity": "1e999", "NaN": "null"}
@@ -81,7 +81,7 @@ class JournalWriter:
         for record, end in read_journal(folder):  # noqa: B007
             self.steps += 1
             self._last = max((at for at in record.get("digests", ()) if at is not None), default=self._last)
-        self._folder, self._synced = folder, time.monotonic()
+        self._folder, self._flushed = folder, time.monotonic()
         self._lines = FileIO(folder / JOURNAL, "a")
         self._lines.truncate(end)
         self._arrays: FileIO | None = None
@@ -92,10 +92,10 @@ class JournalWriter:
             line["digests"] = [None if array is None else self._store(array) for array in arrays]
         _write_all(self._lines, to_json(line).encode() + b"\n")
         self.steps += 1
-        if time.monotonic() - self._synced > SYNC_SECONDS:
+        if time.monotonic() - self._flushed > FLUSH_SECONDS:
             for file in filter(None, (self._arrays, self._lines)):
                 os.fsync(file.fileno())
-            self._synced = time.monotonic()
+            self._flushed = time.monotonic()
 
     def close(self) -> None:
         for file in filter(None, (self._arrays, self._lines)):

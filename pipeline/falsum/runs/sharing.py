@@ -133,7 +133,9 @@ def _echoes(config: Mapping[str, Any]) -> set[str]:
             words += [text for text in texts if len(text.split()) > 1]
         echoes |= {word for word in words if len(word) >= SHORTEST_WORD}
         echoes |= {piece for piece in pieces if len(piece) >= SHORTEST_PIECE}
-    return (echoes | {repr(echo)[1:-1] for echo in echoes}) - {WITHHELD, WITHHELD.strip("()")}
+    echoes |= {repr(echo)[1:-1] for echo in echoes}  # as errors quote it
+    shown_anyway = f"{WITHHELD} {config.get('requirement')}"
+    return {echo for echo in echoes if echo not in shown_anyway}
 
 
 def _leaves(tree: Mapping[str, Any], above: Keys = ()) -> Iterator[tuple[Keys, Any]]:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from falsum.inputs.parameterization import Parameterization
 from falsum.runs.folder import RUNS, RunFolder
-from falsum.runs.mlflow.export import EXPERIMENT
 from falsum.runs.mlflow.mirror import Mirror
+from falsum.runs.mlflow.store import EXPERIMENT
 from falsum.runs.searches import record_search
 from falsum.search.loop import Observer, Requirements, Search
 from falsum.search.result import Result

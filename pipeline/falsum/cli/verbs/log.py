@@ -22,15 +22,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from falsum.cli.terminal import warn
     from falsum.runs.folder import RunFolder, find_runs
-    from falsum.runs.mlflow.export import Stores
-    from falsum.runs.mlflow.store import spare_the_disk
+    from falsum.runs.mlflow.export import Exporter
 
     runs = [RunFolder.open(name, arguments.runs) for name in arguments.run] or find_runs(arguments.runs)
     if not runs:
         raise FalsumError(f"There are no runs in {arguments.runs}.")
-    spare_the_disk()
-    with Stores(arguments.uri) as stores:
-        problems = stores.catch_up(runs)
+    exporter = Exporter(arguments.uri)
+    problems = exporter.export(runs)
+    warn(exporter.notices)
     warn([f"MLflow was not updated: {problem}" for problem in dict.fromkeys(problems.values())])
     print(f"MLflow is up to date with {len(runs) - len(problems)} of {len(runs)} runs.")
     return 2 if problems else 0
