@@ -3,8 +3,8 @@
 region        three separate regions: how often all are found, and the overlap with the true set beside the
               best of three classifiers trained on as many uniform samples (20 seeds)
 coverage      probabilities near 0.001: how often the interval covers, and the variance beside plain Monte
-              Carlo's (100 seeds; name problems after the seeds to run others than the first two)
-transmission  the estimate for at6a beside a million plain samples (40 seeds)
+              Carlo's (20 seeds; name problems after the seeds to run others than the first two)
+transmission  the estimate for at6a beside a million plain samples (20 seeds)
 limit         the speed limit that 30 simulations reach (20 seeds)
 """
 
@@ -41,6 +41,7 @@ RARE = {
     "discrete_6d": lambda seed: problems.mixed(),
     "two_corners_5d": lambda seed: problems.corners(5, 1e-3),
     "constrained_4d": lambda seed: problems.constrained(),
+    "trapdoor_3d": lambda seed: problems.trapdoor(),
     "two_tails_30d": lambda seed: problems.normal_tails(30, 1e-3, sides=2),
 }
 
@@ -73,7 +74,7 @@ def coverage(seeds, *names):
     for name in names or list(RARE)[:2]:
         start, truth = time.process_time(), RARE[name](0).probability
         answers = (RARE[name](seed).estimate(1000, seed) for seed in seeds)
-        _judge(name, [(answer.probability, *answer.interval) for answer in answers], truth, start)
+        _judge(name, answers, truth, start)
 
 
 def transmission(seeds, samples=1_000_000):
@@ -93,21 +94,22 @@ def transmission(seeds, samples=1_000_000):
     low, high = binomtest(hits, int(samples)).proportion_ci()
     print(f"{samples} plain samples: {hits / int(samples):.3g} ({low:.3g} to {high:.3g})", flush=True)
     start, answers = time.process_time(), (falsum.estimate(model, formula, 1000, seed) for seed in seeds)
-    _judge("at6a", [(answer.probability, *answer.interval) for answer in answers], hits / int(samples), start)
+    _judge("at6a", answers, hits / int(samples), start)
 
 
-def _judge(name, rows, truth, start):
+def _judge(name, answers, truth, start):
+    rows = [(one.probability, *one.interval, *one.interval_if_no_region_missed) for one in answers]
     if not rows:
         return
-    estimate, low, high = np.transpose(rows) / truth
+    estimate, *ends = np.transpose(rows) / truth
     gain = (1 - truth) / truth / 1000 / np.mean((estimate - 1) ** 2)
-    covered, seconds = np.sum((low <= 1) & (high >= 1)), (time.process_time() - start) / len(rows)
+    seconds = (time.process_time() - start) / len(rows)
     print(
-        f"{name:15} p {truth:.3g}: covered {covered}/{len(rows)}; mean {estimate.mean():.3f} p; "
-        f"squared error 1/{gain:.0f} of plain; median interval {np.median(low):.2f} p to "
-        f"{np.median(high):.2f} p; {seconds:.1f} s each",
-        flush=True,
+        f"{name}: p {truth:.3g}, mean {estimate.mean():.3f} p, error² 1/{gain:.1f} of plain; {seconds:.1f} s"
     )
+    for label, (low, high) in {"interval": ends[:2], "if no region was missed": ends[2:]}.items():
+        covered = f"covered {np.sum((low <= 1) & (high >= 1))}/{len(rows)}"
+        print(f"  {label}: {covered}, median {np.median(low):.2f} p to {np.median(high):.2f} p", flush=True)
 
 
 def limit(seeds):
@@ -121,8 +123,8 @@ def limit(seeds):
 if __name__ == "__main__":
     measures = {
         "region": (region, 20),
-        "coverage": (coverage, 100),
-        "transmission": (transmission, 40),
+        "coverage": (coverage, 20),
+        "transmission": (transmission, 20),
         "limit": (limit, 20),
     }
     if len(sys.argv) < 2 or sys.argv[1] not in measures:

@@ -139,6 +139,15 @@ def normal_tails(dimension, probability, sides=1):
     return Known(margin, [(-10, 30)] * dimension, probability, laws)
 
 
+def trapdoor():
+    """The robustness slopes towards a small violating ball. Nothing hints at the larger square shaft."""
+
+    def margin(x):
+        return -1 if np.abs(x[:2] - 0.8).max() < 0.04 else np.linalg.norm(x - 0.3) - 0.06
+
+    return Known(margin, [(0, 1)] * 3, 0.08**2 + 4 / 3 * math.pi * 0.06**3)
+
+
 def mixed():
     """A count, an exponential load and a uniform one, and three parameters that do nothing."""
     count, load = stats.binom(8, 0.3), stats.expon(scale=1)

@@ -123,17 +123,8 @@ def test_limits_of_weighted_samples_are_quantiles_under_random_shares(heavy, uns
     assert confidence_limit(terms, unseen, quantile) == pytest.approx(np.quantile(means, quantile), rel=0.12)
 
 
-def valley_and_trapdoor():
-    """The surrogate follows the valley to a small violating disc. Nothing hints at the larger square."""
-
-    def margin(x):
-        return -1 if np.abs(x[:2] - 0.8).max() < 0.04 else np.linalg.norm(x - 0.3) - 0.06
-
-    return Known(margin, [(0, 1)] * 3, 0.08**2 + 4 / 3 * math.pi * 0.06**3)
-
-
 def test_the_interval_covers_a_region_that_the_surrogate_missed():
-    problem = valley_and_trapdoor()
+    problem = problems.trapdoor()
     answers = (problem.estimate(150, seed) for seed in range(20))
     missed = next(answer for answer in answers if 0 < answer.probability < problem.probability / 4)
     assert covers(missed, problem.probability)
@@ -141,7 +132,7 @@ def test_the_interval_covers_a_region_that_the_surrogate_missed():
 
 @pytest.mark.slow
 def test_the_interval_covers_as_often_as_it_says():
-    problem = valley_and_trapdoor()
+    problem = problems.trapdoor()
     assert sum(covers(problem.estimate(400, seed), problem.probability) for seed in range(20)) >= 17
 
 

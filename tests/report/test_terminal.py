@@ -59,6 +59,11 @@ def test_the_compact_trace_keeps_a_single_spike(capsys):
     assert line.count("█") == 1 and line.endswith("0 to 7")
 
 
+def test_the_compact_trace_names_an_infinite_value(capsys):
+    print_explanation(explain("always(x > 0)", falsum.Trace([0, 1, 5, 6], {"x": [1, np.nan, np.inf, 2]})))
+    assert "1 to inf" in capsys.readouterr().out
+
+
 def test_a_lasso_shows_changes_the_loop_and_origins(capsys):
     print_check(samples.starving())
     assert capsys.readouterr().out.splitlines() == [

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from falsum.report.panels import Panel, column_starts, joined, outline, stretches
-from falsum.report.wording import shown, titled, with_unit
+from falsum.report.wording import shown, titled
 
 WIDTH, HEIGHT = 1000, 100  # of every viewBox
 COLUMNS, MOST_LEVELS = 500, 6
@@ -126,10 +126,8 @@ def chart(panel: Panel, axis: Axis, dots: bool = False) -> Chart:
         ticks = ticks if len(ticks) <= MOST_LEVELS else []
     else:
         ticks = [Label(round(float(y(v)), 1), _short(v)) for v in _round_numbers(low, high, 3)]
-    present = values[kept][~np.isnan(values[kept])]
-    ends = dict.fromkeys(map(panel.text, (present.min(), present.max()))) if present.size else ["no values"]
     line = Curve(axis.x(kept + axis.first), y(values[kept]), bool(panel.levels))
-    extent = "" if panel.levels else with_unit(" to ".join(ends), panel.unit)
+    extent = "" if panel.levels else panel.extent(values[kept])
     result = Chart(panel, axis, kept, line, extent, ticks, dots=dots)
     for name, (samples, curve) in curves.items():
         label = Label(round(float(np.nan_to_num(y(curve[-1]))), 1), name)

@@ -10,7 +10,7 @@ import numpy as np
 from falsum.logic import formula as f
 from falsum.logic.printer import caption
 from falsum.logic.terms import term_values
-from falsum.report.wording import shown
+from falsum.report.wording import shown, with_unit
 
 if TYPE_CHECKING:
     from falsum.logic.causes import Cause
@@ -33,6 +33,13 @@ class Panel:
 
     def text(self, value: float) -> str:
         return self.levels[int(value)] if self.levels else shown(value)
+
+    def extent(self, values: np.ndarray) -> str:
+        """The least and the greatest of some of its values, in words."""
+        if np.isnan(values).all():
+            return "no values"
+        ends = dict.fromkeys(map(self.text, (np.nanmin(values), np.nanmax(values))))
+        return with_unit(" to ".join(ends), self.unit)
 
 
 def panels(finding: Finding, most: int) -> list[Panel]:

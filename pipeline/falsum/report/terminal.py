@@ -148,7 +148,7 @@ def _sparkline(panel: Panel, trace: Trace, columns: int) -> list[Piece]:
     lows, highs = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
     finite = np.concatenate([lows[np.isfinite(lows)], highs[np.isfinite(highs)]])
     if not finite.size:
-        return [("no finite values", "dim")]
+        return [(panel.extent(values), "dim")]
     low, high, usual = finite.min(), finite.max(), np.sort(finite)[finite.size // 2]
     lows, highs = lows.clip(low, high), highs.clip(low, high)
     peaks = np.where(highs / 2 + lows / 2 >= usual, highs, lows)
@@ -164,10 +164,10 @@ def _sparkline(panel: Panel, trace: Trace, columns: int) -> list[Piece]:
         (" " if np.isnan(height) else bars[round(height * (len(bars) - 1))], CAUSE if mark else "cyan")
         for height, mark in zip(heights, marked, strict=True)
     ]
-    extent = " to ".join(dict.fromkeys([panel.text(low), panel.text(high)]))
+    extent = panel.extent(values)
     if panel.levels and low < high:  # "off to on" would read as what happened
         extent = f"{bars[0]} {panel.text(low)}, {bars[-1]} {panel.text(high)}"
-    return [*line, (f"  {with_unit(extent, panel.unit)}", "dim")]
+    return [*line, (f"  {extent}", "dim")]
 
 
 def _steps(finding: Finding, trace: Trace, indent: str) -> None:
