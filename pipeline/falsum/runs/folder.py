@@ -323,7 +323,8 @@ def _patiently(operation: Callable[[], Any]) -> Any:
 
 
 def as_yaml(config: Mapping[str, Any]) -> str:
-    return yaml.dump(config, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+    """No line is folded, since that would change what a comment in a formula covers."""
+    return yaml.dump(config, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30)
 
 
 def _stored_form(config: Mapping[str, Any]) -> dict[str, Any]:

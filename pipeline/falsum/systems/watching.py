@@ -5,6 +5,7 @@ What a C library or another program opens is not seen. Only simulating again can
 
 import hashlib
 import os
+import shlex
 import sys
 import sysconfig
 import threading
@@ -133,7 +134,9 @@ def _observe(event: str, arguments: tuple[Any, ...]) -> None:
             _note_program()
         case "subprocess.Popen", (_, words, folder, _):
             _note_program()
-            for word in words if isinstance(words, list) else ():
+            if isinstance(words, str):  # as on Windows
+                words = [word.strip('"') for word in shlex.split(words, posix=False)]
+            for word in words:
                 _note(os.path.join(os.fsdecode(folder or ""), os.fsdecode(word)))
 
 
