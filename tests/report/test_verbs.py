@@ -105,7 +105,7 @@ def test_a_damaged_input_neither_passes_nor_crashes(run, tmp_path, edit):
 def test_junit_is_well_formed_whatever_the_names():
     text = "<a b='\"'>&\x00\x1b]]>"
     root = ElementTree.fromstring(junit([Replay(Path("<&>"), text, falsum.Verdict.VIOLATED, text)]))
-    assert root.find(".//failure").get("message") == "<a b='\"'>&\ufffd\ufffd]]>"
+    assert root.find(".//failure").get("message") == "<a b='\"'>&\\x00\\x1b]]>"
 
 
 def test_bad_input_to_replay_is_named(run, tmp_path, capsys):

@@ -12,6 +12,7 @@ from typing import Any
 from falsum.errors import FalsumError, unknown_name
 from falsum.systems.model import Model
 from falsum.systems.references import blaming, is_reference, resolve
+from falsum.systems.watching import watching
 from falsum.type_check import checked
 
 _ADAPTERS = "falsum.systems.adapters"
@@ -41,10 +42,10 @@ def load_model(name: str | os.PathLike[str], instance: int | None = None, **opti
     if name in builtin_models():
         model = _call(name, import_module(f"falsum.models.{name}").build, options)
         model.builtin = True
-    elif name in adapters():
-        model = _adapt(name, options)
-    elif is_reference(name):
-        model = _load_reference(name, options)
+    elif name in adapters() or is_reference(name):
+        with watching(loading=True) as opened:
+            model = _adapt(name, options) if name in adapters() else _load_reference(name, options)
+        model.opened = opened
     else:
         raise unknown_name("model", name, [*builtin_models(), *adapters()])
     model.remake = remake

@@ -10,15 +10,16 @@ from falsum.questions.region import Survey
 from falsum.questions.shrinking.shrink import Shrunk, cost_of
 from falsum.runs.analyses import write_answer
 from falsum.runs.candidates import Candidates, forget_candidates
-from falsum.runs.credentials import reveal
 from falsum.runs.folder import RunFolder
+from falsum.runs.model_changes import model_change
+from falsum.runs.origins import restored_config
 from falsum.runs.searches import journalled, load_result
-from falsum.runs.sources import changed_sources
 from falsum.search.result import Result
 from falsum.workflows.config.choices import texts
-from falsum.workflows.config.requirements import build_requirement
+from falsum.workflows.config.compose import users_config
+from falsum.workflows.config.requirements import build_requirement, model_loader
 from falsum.workflows.config.settings import Config
-from falsum.workflows.search import require_working_model, search_options, with_initial_inputs
+from falsum.workflows.search import require_answer, search_options, with_initial_inputs
 from falsum.workflows.session import Completed, Session
 from falsum.workflows.status import search_gate
 
@@ -37,10 +38,11 @@ def run_analysis(config: Config, session: Session) -> Completed:
     cost_of(question.search.model, config.shrink.cost)  # a slip in it is refused before the search
     with session.track(kind, config) as run:
         listener.begin(config.label, config.budget.simulations)
-        # Only a region shows many traces; mining keeps its own in the journal.
-        result = journalled(question.search, run, [listener.simulated], kind == "region", listener.simulated)
-        if result.failures:
-            require_working_model(result, run)
+        # A region shows many traces, and a resume compares a user's model with one.
+        traces = kind == "region" or not question.search.model.builtin
+        result = journalled(question.search, run, [listener.simulated], traces, listener.simulated)
+        if result.failures or result.question:
+            require_answer(result, run)
         answer = question.answer(result)
         listener.stage("shrinking")
         write_answer(run, answer, _shrink(answer, config, run))
@@ -89,8 +91,7 @@ def _earlier(name: str, config: Config) -> Result:
         raise FalsumError(
             f"'question.reuse' takes searches and regions, but {run.path} is of kind '{run.kind}'."
         )
-    if reveal(run.config)["model"] != config.model or changed_sources(
-        config.model, run.info.get("sources", {})
-    ):
+    same_settings = restored_config(run.config, run, users_config)["model"] == config.model
+    if not same_settings or model_change(run, model_loader(config), **config.execution()):
         raise FalsumError(f"{run.path} ran another model, or another version of it, so it cannot be reused.")
     return load_result(run)

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 
 from falsum.errors import FalsumError
 from falsum.nested import merged
-from falsum.runs.credentials import reveal
 from falsum.runs.folder import FAILED, INTERRUPTED, RUNS, RunFolder, find_runs
 from falsum.runs.mlflow.mirror import tracking_uri
-from falsum.runs.sources import changed_sources
-from falsum.workflows.config.compose import compose, read_changes
+from falsum.runs.model_changes import require_same_model
+from falsum.runs.origins import restored_config
+from falsum.workflows.config.compose import compose, read_changes, users_config
 from falsum.workflows.config.overrides import Overrides, as_words
+from falsum.workflows.config.requirements import model_loader
 from falsum.workflows.config.settings import Config
 from falsum.workflows.session import Completed, Listener, Session, open_session
 from falsum.workflows.status import gate
@@ -47,15 +48,11 @@ def resume(
     folder = RunFolder.open(getattr(run, "path", run), runs) if run else _latest_unfinished(runs)
     if folder.kind == "check":
         raise FalsumError(f"{folder.path} is a model-checking run, which cannot be resumed. Start it again.")
-    changed = changed_sources(folder.config["model"], folder.info.get("sources", {}))
-    if changed and not anyway:
-        raise FalsumError(
-            f"{changed[0]} has changed since {folder.path} began, so its simulations may no longer be true. "
-            "Start a new run, or add --anyway."
-        )
     words = as_words(overrides)
     stored = merged(folder.config, {"tracking": {"uri": tracking_uri(folder)}})
-    return run_config(Config.of(reveal(merged(stored, read_changes(words)))), listener, words, folder)
+    config = Config.of(restored_config(merged(stored, read_changes(words)), folder, users_config))
+    require_same_model(folder, model_loader(config), anyway, **config.execution())
+    return run_config(config, listener, words, folder)
 
 
 def _latest_unfinished(root: str | Path) -> RunFolder:

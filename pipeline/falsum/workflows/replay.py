@@ -1,8 +1,9 @@
 """Stored counterexamples as regression tests: simulated again on today's model."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -10,14 +11,20 @@ from typing import Any
 from falsum.errors import FalsumError
 from falsum.inputs.feasibility import Feasibility
 from falsum.logic.explanation import explain
+from falsum.logic.trace import Trace
 from falsum.logic.verdict import Verdict
 from falsum.nested import merged
 from falsum.runs.counterexamples import counterexample_files, read_counterexample, stored_values
-from falsum.runs.credentials import reveal
+from falsum.runs.origins import restored_subject
+from falsum.runs.sharing import shareable_text
+from falsum.search.confirmation import Confirmer
 from falsum.search.initial import stimulus_of
-from falsum.search.runner import Observed, Runner
+from falsum.search.judge import Judge
+from falsum.search.runner import Runner
+from falsum.search.strategy import Observation
 from falsum.systems.model import Model
 from falsum.workflows.config.choices import expand
+from falsum.workflows.config.compose import users_config
 from falsum.workflows.config.groups import options
 from falsum.workflows.config.requirements import build_requirement
 
@@ -49,24 +56,43 @@ def replay(
     Model, or changes to the stored options. With `isolate=None`, all but built-in plants run in a worker.
     """
     stored = {path: _read(path) for path in _files(places)}
+    replays: dict[Path, Replay] = {}
+
+    def give_up(paths: Collection[Path], error: FalsumError) -> None:
+        """The others still get their verdicts."""
+        if len(paths) == len(stored):
+            raise FalsumError(f"{next(iter(paths))}: {error}") from None
+        for path in paths:
+            replays[path] = Replay(path, formula or stored[path]["formula"], Verdict.UNKNOWN, str(error))
+
+    for path, case in stored.items() if not isinstance(model, Model) else ():
+        try:
+            case |= restored_subject(
+                case | {"model": _changed(case["model"], model or {})}, path, users_config
+            )
+        except FalsumError as error:
+            give_up([path], error)
 
     def subject(path: Path) -> str:
-        return json.dumps([stored[path][key] for key in ("model", "requirement", "formula")], sort_keys=True)
+        return json.dumps([stored[path][key] for key in ("model", "requirement", "formula")], default=id)
 
-    replays: dict[Path, Replay] = {}
-    for _, group in groupby(sorted(stored, key=subject), subject):
+    for _, group in groupby(sorted([path for path in stored if path not in replays], key=subject), subject):
         cases = {path: stored[path] for path in group}
-        path, first = next(iter(cases.items()))
+        first = next(iter(cases.values()))
         try:
-            system = model if isinstance(model, Model) else _todays_model(first, model or {})
+            system = (
+                model
+                if isinstance(model, Model)
+                else build_requirement(first["model"], first["requirement"]).model
+            )
             apart = not system.builtin if isolate is None else isolate
             limits: dict[str, Any] = {"workers": min(workers, len(cases)), "timeout": timeout}
             with Runner(system, formula or first["formula"], isolate=apart, **limits) as runner:
+                # What one simulation leaves behind in its process must not decide the next one's verdict.
+                runner.executor.fresh_workers = not (system.builtin or system.refinable)
                 replays |= {one.path: one for one in _replayed(runner, cases)}
-        except FalsumError as error:  # the others still get their verdicts
-            if len(cases) == len(stored):
-                raise FalsumError(f"{path}: {error}") from None
-            replays |= {p: Replay(p, formula or first["formula"], Verdict.UNKNOWN, str(error)) for p in cases}
+        except FalsumError as error:
+            give_up(cases, error)
     return [replays[path] for path in stored]
 
 
@@ -90,11 +116,10 @@ def _read(path: Path) -> dict[str, Any]:
     return stored
 
 
-def _todays_model(stored: Mapping[str, Any], changes: Mapping[str, Any]) -> Model:
-    model = stored["model"]
+def _changed(model: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     if (name := changes.get("name", model["name"])) != model["name"] and name in options("model"):
-        model, changes = expand("model", changes), {}  # a file of conf/model/, as it is today
-    return build_requirement(reveal(merged(model, changes)), reveal(stored["requirement"])).model
+        return expand("model", changes)  # a file of conf/model/, as it is today
+    return merged(model, changes)
 
 
 def _replayed(runner: Runner, cases: Mapping[Path, Mapping[str, Any]]) -> Iterator[Replay]:
@@ -105,15 +130,44 @@ def _replayed(runner: Runner, cases: Mapping[Path, Mapping[str, Any]]) -> Iterat
         except (ValueError, TypeError, LookupError) as error:  # the file may have been edited by hand
             cause = str(error).removeprefix("In 'initial': ")
             yield Replay(path, formula, Verdict.UNKNOWN, f"The input no longer fits the model: {cause}")
-    for path, simulation in zip(stimuli, runner.map(stimuli.values()), strict=True):
-        yield replace(_judged(path, runner, simulation), stored_robustness=cases[path].get("robustness"))
+    with closing(Confirmer(runner, afresh=False)) as confirmer:
+        for path, simulated in zip(stimuli, runner.map(stimuli.values()), strict=True):
+            observation, trace = confirmer.confirm(simulated) if simulated.observation.violated else simulated
+            verdict, sentence = _judged(cases[path], runner.judge, observation, trace)
+            robustness = None if trace is None else observation.robustness
+            yield Replay(
+                path,
+                formula,
+                verdict,
+                sentence,
+                robustness,
+                cases[path].get("robustness"),
+                observation.seconds,
+            )
 
 
-def _judged(path: Path, runner: Runner, simulation: Observed) -> Replay:
-    (observation, trace), formula = simulation, runner.judge.formula
-    if trace is None:
-        sentence = f"The simulation failed: {observation.failure}"
-        return Replay(path, str(formula), Verdict.UNKNOWN, sentence, seconds=observation.seconds)
-    explanation = explain(formula, trace)
-    verdict, sentence = explanation.evaluation.verdict, explanation.sentence
-    return Replay(path, str(formula), verdict, sentence, observation.robustness, seconds=observation.seconds)
+def _judged(
+    stored: Mapping[str, Any], judge: Judge, observation: Observation, trace: Trace | None
+) -> tuple[Verdict, str]:
+    """It holds only if this simulation shows that what was stored is gone."""
+    if observation.assertion and not observation.violated:
+        return (
+            Verdict.VIOLATED,
+            f"The model's own assertion failed: {shareable_text(observation.assertion, stored)}",
+        )
+    if trace is None or observation.failure:
+        return Verdict.UNKNOWN, f"The simulation failed: {shareable_text(str(observation.failure), stored)}"
+    if observation.question:
+        raise FalsumError(observation.question)
+    sentence = explain(judge.formula, judge.as_judged(trace)).sentence
+    if observation.violated:
+        return Verdict.VIOLATED, sentence
+    if observation.stopped and (observation.undecided or "assertion" in stored):
+        reason = shareable_text(observation.stopped, stored)
+        return Verdict.UNKNOWN, f"The simulation stopped at time {trace.time[-1]:g}: {reason}"
+    if stored.get("repeatable") is False:
+        return (
+            Verdict.UNKNOWN,
+            "It did not violate this time, but it did not repeat when it was found either.",
+        )
+    return Verdict.UNKNOWN if observation.undecided else Verdict.HOLDS, sentence

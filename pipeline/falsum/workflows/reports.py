@@ -15,11 +15,12 @@ from falsum.report.plots import write_plot
 from falsum.runs.analyses import load_answer
 from falsum.runs.checks import load_check
 from falsum.runs.counterexamples import load_shrunk, named_counterexamples
-from falsum.runs.credentials import reveal
 from falsum.runs.folder import RUNS, RunFolder
+from falsum.runs.origins import restored_config, shared_command
 from falsum.runs.searches import load_result
 from falsum.search.result import Result
 from falsum.shell import command_line
+from falsum.workflows.config.compose import users_config
 from falsum.workflows.config.requirements import build_requirement
 
 PAGE = "report.html"
@@ -48,7 +49,7 @@ def write_report(
         write_search_report(folder, result, shrunk)
     elif folder.kind == "check":
         result = load_check(folder)
-        write_check_page(result, page, folder.config, folder.info.get("command"))
+        write_check_page(result, page, folder.config, shared_command(folder))
     else:
         write_answer_report(folder)
     if copy.resolve() != page.resolve():
@@ -70,6 +71,7 @@ def write_search_report(
     (run.path / "closest.png").unlink(missing_ok=True)
     assert result.closest
     for stem, formula, found in plots or [("closest", result.formula, result.closest)]:
+        (run.path / stem).parent.mkdir(exist_ok=True)  # an interrupted search has written no counterexample
         write_plot(found.trace, formula, run.path / f"{stem}.png", result.model.inputs)
     write_search_page(result, run.path / PAGE, list(shrunk.values()), run.config, _command(run, bool(plots)))
 
@@ -84,7 +86,7 @@ def write_answer_report(run: RunFolder) -> None:
 
 def _command(run: RunFolder, has_counterexample: bool) -> str | None:
     """What the page shows under "Run it again"."""
-    return command_line("falsum", "replay", run.path) if has_counterexample else run.info.get("command")
+    return command_line("falsum", "replay", run.path) if has_counterexample else shared_command(run)
 
 
 def _search_result(folder: RunFolder) -> Result:
@@ -96,5 +98,5 @@ def _search_result(folder: RunFolder) -> Result:
     shown = [found for one in each for found in one.counterexamples[:MOST_PLOTS] or [one.closest] if found]
     if all(found.recorded is not None for found in shown):
         return result
-    config = reveal(folder.config)
+    config = restored_config(folder.config, folder, users_config)
     return load_result(folder, build_requirement(config["model"], config["requirement"]).model)

@@ -1,6 +1,5 @@
 """A search as a job: search, shrink, report."""
 
-from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -35,7 +34,7 @@ def run_search(config: Config, session: Session) -> Completed:
     with session.track("search", config) as run:
         listener.begin(config.label, config.budget.simulations)
         result = record_search(search, run, [listener.simulated], replayed=listener.simulated)
-        require_working_model(result, run)
+        require_answer(result, run)
         listener.stage("shrinking")
         shrunk = _shrink(result, config, run, anew)
         if config.report:
@@ -46,22 +45,19 @@ def run_search(config: Config, session: Session) -> Completed:
     return Completed(config, result, run, search_gate(result), list(shrunk.values()))
 
 
-def run_trial(
-    config: Config, tags: Mapping[str, Any] | None = None, run: RunFolder | None = None
-) -> RunFolder:
-    """A search for a study: no shrinking, plots, output or mirror, and no traces of a built-in plant.
-
-    `run` is an unfinished folder of the same trial, to go on with.
-    """
-    search = make_search(config := with_initial_inputs(config))
-    with Session(tags=tags or {}, resumed=run).track("search", config) as folder:
-        require_working_model(record_search(search, folder, traces=not search.model.builtin))
-    return folder
+def run_trial(config: Config, session: Session) -> RunFolder:
+    """A search for a study: no shrinking or plots. A built-in plant needs no traces and no confirming."""
+    search = make_search(config, confirm_builtin=False)
+    with session.track("search", config) as run:
+        require_answer(record_search(search, run, traces=not search.model.builtin))
+    return run
 
 
-def make_search(config: Config) -> Search:
+def make_search(config: Config, confirm_builtin: bool = True) -> Search:
     model, formula = build_requirement(config.model, config.requirement)
-    return Search(model, formula, config.strategy, **search_options(config, model.builtin))
+    options = search_options(config, model.builtin)
+    options["confirm"] &= confirm_builtin or not model.builtin
+    return Search(model, formula, config.strategy, **options)
 
 
 def search_options(config: Config, builtin: bool) -> dict[str, Any]:
@@ -71,18 +67,8 @@ def search_options(config: Config, builtin: bool) -> dict[str, Any]:
         "budget": Budget(config.budget.simulations, config.budget.seconds, config.budget.counterexamples),
         "seed": config.seed,
         "initial": config.initial,
-        **execution(config, builtin),
-    }
-
-
-def execution(config: Config, builtin: bool) -> dict[str, Any]:
-    """Where simulations run, as keyword arguments of a Search or a Runner."""
-    isolate = not builtin if config.isolate is None else config.isolate
-    return {
-        "workers": config.workers,
-        "timeout": config.timeout,
-        "isolate": isolate,
-        "cluster": config.cluster,
+        "confirm": config.isolate is not False,  # it takes a worker, which isolate=false rules out
+        **config.execution(builtin),
     }
 
 
@@ -99,8 +85,10 @@ def with_initial_inputs(config: Config) -> Config:
     return replace(config, initial=initial)
 
 
-def require_working_model(result: Result, resumable: RunFolder | None = None) -> None:
-    """A model that does not work is bad input, and must not pass a gate."""
+def require_answer(result: Result, resumable: RunFolder | None = None) -> None:
+    """A model that does not work is bad input, and so is one that leaves open a fact that decides."""
+    if result.question:
+        raise FalsumError(result.question)
     if not result.gave_up:
         return
     error = FalsumError(result.reason)
@@ -113,7 +101,7 @@ def require_working_model(result: Result, resumable: RunFolder | None = None) ->
 
 def _shrink(result: Result, config: Config, run: RunFolder, anew: bool) -> dict[str, Shrunk]:
     """The first counterexample of each requirement, unless the folder has it shrunk with these settings."""
-    shrunk, limits, where = load_shrunk(run, result), config.shrink, execution(config, result.model.builtin)
+    shrunk, limits, where = load_shrunk(run, result), config.shrink, config.execution(result.model.builtin)
     for stem, one, _ in first_counterexamples(result) if limits.simulations else ():
         if anew or stem not in shrunk:
             shrunk[stem] = shrink(
@@ -125,6 +113,7 @@ def _shrink(result: Result, config: Config, run: RunFolder, anew: bool) -> dict[
                 timeout=config.timeout,
                 isolate=where["isolate"],
                 cluster=config.cluster,
+                confirm=config.isolate is not False,
             )
             write_shrunk(run, stem, shrunk[stem])
     forget_candidates(run)

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from falsum.runs.credentials import conceal
 from falsum.runs.folder import RunFolder
 from falsum.runs.mlflow.mirror import Mirror
+from falsum.runs.sharing import shareable_overrides
 from falsum.shell import command_line
 from falsum.workflows.config.settings import Config, Tracking
 from falsum.workflows.status import BAD_INPUT
@@ -84,13 +84,19 @@ class Session:
         self.runs.append(run)
         try:
             with run:
-                if self.overrides and not self.resumed:
-                    run.update(command=command_line("falsum", *map(conceal, self.overrides)))
+                self._record_command(run, shareable_overrides(self.overrides, settings))
                 self.follow(run.path)
                 yield run
         except (KeyboardInterrupt, OSError) as stop:
             stop.add_note(how_to_resume(run))
             raise
+
+    def _record_command(self, run: RunFolder, words: list[str]) -> None:
+        """What a resume changes is added to it, so that it still gives the run as it is now."""
+        if not self.resumed:
+            run.update(overrides=words, command=command_line("falsum", *words))
+        elif words and "command" in run.info:
+            run.update(command=f"{run.info['command']} {command_line(*words)}")
 
 
 @contextmanager

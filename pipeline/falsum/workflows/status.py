@@ -21,9 +21,12 @@ def worst(statuses: Iterable[int]) -> int:
 
 
 def search_gate(result: "Result") -> int:
-    """A search passes if it finds nothing, unless a simulation failed: that input may be the worst of all."""
+    """To pass, it must have tried some inputs and judged them all: any other may be the worst."""
     from falsum.search.loop import UNFINISHED
 
-    if result.counterexamples:
+    if result.counterexamples or result.assertions:
         return VIOLATED
-    return UNKNOWN if any(run.failure != UNFINISHED for run in result.failures) else 0
+    cut_off = sum(run.failure == UNFINISHED for run in result.failures)  # by the budget, so never tried
+    if result.undecided or len(result.failures) > cut_off or result.simulations == cut_off:
+        return UNKNOWN
+    return 0

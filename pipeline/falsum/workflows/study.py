@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
@@ -13,10 +14,12 @@ from falsum.errors import FalsumError
 from falsum.plurals import counted
 from falsum.report.comparison.statistics import Row, compare
 from falsum.runs.folder import FINISHED, INTERRUPTED, RunFolder, find_runs
+from falsum.runs.model_changes import trial_is_current
 from falsum.runs.trials import read_configs, trials_of
+from falsum.workflows.config.requirements import model_loader
 from falsum.workflows.config.settings import Config
 from falsum.workflows.session import Completed, Session
-from falsum.workflows.status import BAD_INPUT, VIOLATED
+from falsum.workflows.status import BAD_INPUT, UNKNOWN, VIOLATED, worst
 from falsum.workflows.study_plan import Plan, Planned, plan
 from falsum.workflows.study_workers import Job, run_all
 
@@ -42,11 +45,14 @@ def run_study(config: Config, session: Session) -> Completed:
     study, root = plan(config, session.overrides), Path(config.tracking.dir)
     folder = root / STUDIES / re.sub(r"\W", "_", study.name)
     with _exclusive(folder, study.name):
-        failures = _run_missing(study, root, config, session)
-        stored = _stored(study, root)
-        for run in (run for runs in stored.values() for run in runs):
+        stored = _current_runs(study, root)
+        by_trial = {key: run for key, run in stored.items() if run.status == FINISHED}
+        missing = [trial for trial in study.trials if trial.key not in by_trial]
+        added, failures = _run(study, missing, stored, config, session)
+        by_trial |= added
+        for run in _runs_of(study, root):
             session.follow(run.path)  # also those that failed, or that an earlier attempt left unmirrored
-        finished = [last for trial in study.trials if (last := _latest(stored, trial, FINISHED))]
+        finished = [by_trial[trial.key] for trial in study.trials if trial.key in by_trial]
         read_configs(finished)
         rows = compare(trial for run in finished for trial in trials_of(run)) if finished else []
         if written := bool(rows) and config.report:
@@ -54,8 +60,14 @@ def run_study(config: Config, session: Session) -> Completed:
 
             write_comparison(rows, folder)
     result = Study(study.name, len(study.trials), finished, rows, failures, folder if written else None)
-    gate = BAD_INPUT if failures else VIOLATED if any(row.successes for row in rows) else 0
-    return Completed(config, result, None, gate)
+    return Completed(config, result, None, BAD_INPUT if failures else worst(map(_gate, finished)))
+
+
+def _gate(trial: RunFolder) -> int:
+    result = trial.result or {}
+    if result["counterexamples"] or result.get("failed_assertions"):
+        return VIOLATED
+    return UNKNOWN if result["failures"] or result.get("undecided") or not result["simulations"] else 0
 
 
 @contextmanager
@@ -73,23 +85,27 @@ def _exclusive(folder: Path, name: str) -> Iterator[None]:
         raise
 
 
-def _run_missing(study: Plan, root: Path, config: Config, session: Session) -> dict[str, list[Planned]]:
-    """Returns the trials that failed, by their error."""
-    stored, jobs = _stored(study, root), []
+def _run(
+    study: Plan, missing: list[Planned], stored: Mapping[str, RunFolder], config: Config, session: Session
+) -> tuple[dict[str, RunFolder], dict[str, list[Planned]]]:
+    """Returns the trials that finished, by their key, and those that failed, by their error."""
+    launch = uuid4().hex[:8]
     # Seed by seed, so that a study that is stopped early still covers every row.
-    for trial in sorted(study.trials, key=lambda trial: trial.config.seed):
-        if not _latest(stored, trial, FINISHED):
-            stopped = _latest(stored, trial, INTERRUPTED)
-            jobs.append(Job(trial, stopped.path if stopped else None))
+    jobs = [
+        Job(trial, stored[trial.key].path if trial.key in stored else None, launch)
+        for trial in sorted(missing, key=lambda trial: trial.config.seed)
+    ]
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     processes = study.jobs or max(1, cores // config.workers)
     share = f"{len(jobs)} of {counted(len(study.trials), 'trial')}"
     session.listener.note(f"Study {study.name}: {share} to run, {processes} at a time.")
     session.listener.begin(study.name, len(jobs), "trials")
+    finished: dict[str, RunFolder] = {}
     failures: dict[str, list[Planned]] = {}
     with closing(run_all(jobs, processes)) as ended:
         for job, done in ended:
             if done.folder:
+                finished[job.trial.key] = RunFolder(done.folder)
                 session.follow(done.folder)
             if done.failure is not None:
                 if done.failure not in failures:  # at once, since a study may have hours to go
@@ -97,19 +113,29 @@ def _run_missing(study: Plan, root: Path, config: Config, session: Session) -> d
                     session.listener.note(f"{job.trial.config.label} failed: {summary}")
                 failures.setdefault(done.failure, []).append(job.trial)
             session.listener.advance(failed=done.failure is not None)
-    return failures
+    return finished, failures
 
 
-def _stored(study: Plan, root: Path) -> dict[str, list[RunFolder]]:
-    """The folders of the study's trials, by key, oldest first."""
-    stored: dict[str, list[RunFolder]] = {trial.key: [] for trial in study.trials}
+def _current_runs(study: Plan, root: Path) -> dict[str, RunFolder]:
+    """For each trial, by its key, the latest run on today's model: a finished one, or else an interrupted."""
+    configs = {trial.key: trial.config for trial in study.trials}
+    current: dict[str, RunFolder] = {}
+    checked: dict[str, str | None] = {}
+    newest_first = _runs_of(study, root)[::-1]
+    for status in FINISHED, INTERRUPTED:
+        for run in newest_first:
+            key, config = run.tags["trial"], configs[run.tags["trial"]]
+            wanted = key not in current and run.status == status
+            if wanted and trial_is_current(run, model_loader(config), checked, **config.execution()):
+                current[key] = run
+    return current
+
+
+def _runs_of(study: Plan, root: Path) -> list[RunFolder]:
+    keys, runs = {trial.key for trial in study.trials}, []
     for run in find_runs(root):
         with suppress(FalsumError):  # a damaged folder is a missing trial
-            ours = run.tags.get("study") == study.name and run.tags.get("trial") in stored
+            ours = run.tags.get("study") == study.name and run.tags.get("trial") in keys
             if ours and (run.info["status"] != FINISHED or run.result):
-                stored[run.tags["trial"]].append(run)
-    return stored
-
-
-def _latest(stored: Mapping[str, list[RunFolder]], trial: Planned, status: str) -> RunFolder | None:
-    return next((run for run in reversed(stored[trial.key]) if run.status == status), None)
+                runs.append(run)
+    return runs

@@ -29,6 +29,7 @@ MOST_TRIALS = 1_000_000
 class Planned:
     config: Config
     tags: Mapping[str, str]  # `trial` is its key, and `row` its place in the table
+    overrides: Sequence[str]  # with which the command line runs it alone
 
     @property
     def key(self) -> str:
@@ -64,16 +65,16 @@ def plan(config: Config, overrides: Sequence[str]) -> Plan:
     if len(cells) * len(seeds) > MOST_TRIALS:
         raise FalsumError(f"A study has at most {MOST_TRIALS:,} trials, not {len(cells) * len(seeds):,}.")
 
-    shared = [translate(word) for word in overrides]
     own_code, trials = _search_code(), dict[str, Planned]()
     for row, cell in enumerate(cells):
-        for trial in _configs([*shared, *map(translate, cell), "++study=null"], seeds):
+        words = [*overrides, *cell, "study=null"]
+        for trial in _configs([translate(word) for word in words], seeds):
             settings: dict[str, Any] = trial.to_dict() | {"tracking": None}
             code = digest([own_code, sources(trial.strategy)])[:8]
             key = digest([settings, sources(trial.model), code])
             tags = {group: str(settings[group].get("name", "")) for group in AXES.values()}
             tags |= {"study": name, "row": f"{row:04}", "trial": key, "code": code}
-            trials.setdefault(key, Planned(trial, tags))
+            trials.setdefault(key, Planned(trial, tags, [*words, f"seed={trial.seed}"]))
     return Plan(name, list(trials.values()), jobs)
 
 

@@ -6,14 +6,17 @@ from typing import NamedTuple
 
 from falsum.processes import Child, Ended, Parent, wait
 from falsum.runs.folder import RunFolder
+from falsum.runs.model_changes import LAUNCH
 from falsum.workflows.crash import explained
 from falsum.workflows.search import run_trial
+from falsum.workflows.session import Session
 from falsum.workflows.study_plan import Planned
 
 
 class Job(NamedTuple):
     trial: Planned
     unfinished: Path | None  # its folder, if it was interrupted
+    launch: str  # tells this start of the study from others
 
 
 class Done(NamedTuple):
@@ -53,7 +56,8 @@ def _serve(parent: Parent) -> None:
 
 def _attempt(job: Job) -> Done:
     try:
-        folder = RunFolder(job.unfinished) if job.unfinished else None
-        return Done(run_trial(job.trial.config, job.trial.tags, folder).path)
+        trial, resumed = job.trial, RunFolder(job.unfinished) if job.unfinished else None
+        tags, overrides = {**trial.tags, LAUNCH: job.launch}, () if resumed else trial.overrides
+        return Done(run_trial(trial.config, Session(tags=tags, overrides=overrides, resumed=resumed)).path)
     except (Exception, SystemExit) as error:
         return Done(failure=explained(error))

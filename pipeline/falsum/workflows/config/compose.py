@@ -21,6 +21,11 @@ def compose(*overrides: Overrides) -> Config:
         return to_config(settings)
 
 
+def users_config(words: Sequence[str]) -> dict[str, Any]:
+    """Where the settings that a shared file withholds are found again."""
+    return compose(words).to_dict()
+
+
 def to_config(settings: DictConfig) -> Config:
     """Complete, resolve and check the settings of Hydra's current job. From here on nothing knows Hydra."""
     return Config.of(resolve(completed(settings)))

@@ -41,6 +41,8 @@ class ConfigFolders(ConfigSource):
         package = header[1] if header else None
         group, _, option = config_path.removesuffix(".yaml").partition("/")
         if group == "experiment":
+            if not content:
+                raise FalsumError(f"{path} holds no settings. Write some, or leave out +experiment={option}.")
             content, package = _experiment(content), package or "_global_"
         elif group in ("model", "requirement") and "defaults" not in content:
             content = {"name": option} | content

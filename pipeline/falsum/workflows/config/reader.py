@@ -1,6 +1,7 @@
 """Reading YAML without the traps that would silently change a formula, a name or a number."""
 
 import re
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,11 @@ QUOTING = "Put a formula in single quotes."
 _TAG = "tag:yaml.org,2002:"
 _INTEGER = re.compile(r"[-+]?\d[\d_]*")
 _FLOAT = re.compile(r"[-+]?((\d[\d_]*\.?\d*|\.\d+)(e[-+]?\d+)?|\.?inf)", re.I)
+
+_FORMULA_KEYS = {"formula", "requirement", "assume", "constraints", "properties", "cost", "vars"}
+_COMMENT = re.compile(r"#|//|--")  # of STL, Promela and SMV
+_ESCAPE = re.compile(r'\\[^"\\\n]')
+_ESCAPED_OPERATOR = re.compile(r"\\/|(?<!/)/\\(?!\n)")
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -50,13 +56,23 @@ def read_formula(text: Any) -> Any:
     return text
 
 
+def _comment_swallows_a_line(node: yaml.ScalarNode, source: str) -> bool:
+    lines = [line.strip() for line in source.splitlines()[node.style in ("|", ">") :]]
+    for line, following in pairwise(lines):
+        end = line.rpartition("\\n")[2] if node.style == '"' else line
+        joined = node.style != "|" and f"{end}\n" not in node.value
+        if joined and _COMMENT.search(end) and following.strip("'\"") and not _COMMENT.match(following):
+            return True
+    return False
+
+
 class _Reader:
     """Numbers are decimal, so 010 is ten, and yes, no, on and off are Booleans only as a key's value."""
 
     def __init__(self, path: Path, text: str, loader: yaml.SafeLoader) -> None:
         self.path, self.text, self.loader, self.nodes = path, text, loader, 0
 
-    def value(self, node: yaml.Node, depth: int, listed: bool = False) -> Any:
+    def value(self, node: yaml.Node, depth: int, listed: bool = False, formula: bool = False) -> Any:
         self.nodes += 1
         if depth > MOST_DEPTH or self.nodes > MOST_NODES:
             raise self._error(node, f"more than {MOST_NODES:,} values, or {MOST_DEPTH} levels of them.")
@@ -64,21 +80,35 @@ class _Reader:
         if source.startswith("!"):
             raise self._error(node, f"YAML would drop the leading '!'. {QUOTING}")
         if isinstance(node, yaml.SequenceNode):
-            return [self.value(item, depth + 1, listed=True) for item in node.value]
+            return [self.value(item, depth + 1, True, formula) for item in node.value]
         if isinstance(node, yaml.MappingNode):
-            return self._mapping(node, depth)
+            return self._mapping(node, depth, formula)
         assert isinstance(node, yaml.ScalarNode)
-        if node.style == '"' and re.search(r'\\[^"\\\n]', source.replace("\\\\", "")):
-            raise self._error(node, "YAML would change a backslash in double quotes. Use single quotes.")
+        self._check_text(node, source, formula)
         return node.value if node.style else self._unquoted(node, listed)
 
-    def _mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
+    def _check_text(self, node: yaml.ScalarNode, source: str, formula: bool) -> None:
+        """Refuse text that YAML would give another meaning than it has to the eye."""
+        # In a path, \\t is no tab. In a formula it is, and only the operators \\/ and /\\ are at risk.
+        is_path = not formula or re.search(r"\.stl$|^[A-Za-z]:", node.value)
+        if node.style == '"' and (_ESCAPE if is_path else _ESCAPED_OPERATOR).search(
+            source.replace("\\\\", "")
+        ):
+            raise self._error(node, "YAML would change a backslash in double quotes. Use single quotes.")
+        if formula and _comment_swallows_a_line(node, source):
+            raise self._error(
+                node,
+                "YAML would join the lines of this formula, so its comment would hide the rest. "
+                "Write it as a block that begins with '|', which keeps them apart.",
+            )
+
+    def _mapping(self, node: yaml.MappingNode, depth: int, formula: bool) -> dict[str, Any]:
         inherited: dict[str, Any] = {}
         own: dict[str, Any] = {}
         for key, item in node.value:
-            value = self.value(item, depth + 1)
             if not isinstance(key, yaml.ScalarNode):
                 raise self._error(key, f"a key must be a name. {QUOTING}")
+            value = self.value(item, depth + 1, formula=formula or key.value in _FORMULA_KEYS)
             if key.value == "<<" and isinstance(value, dict):
                 inherited |= value
             elif key.value in own:

@@ -1,6 +1,6 @@
 """From the `model` and `requirement` of a config to the objects that a search takes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from omegaconf import OmegaConf
@@ -12,6 +12,7 @@ from falsum.workflows.config.choices import check_requirement, expand, texts
 from falsum.workflows.config.compose import completed, resolve
 from falsum.workflows.config.hydra_bridge import composed
 from falsum.workflows.config.overrides import as_words, translate
+from falsum.workflows.config.settings import Config
 
 
 class Requirement(NamedTuple):
@@ -38,3 +39,7 @@ def build_requirement(model: Mapping[str, Any], requirement: Mapping[str, Any]) 
     options = dict(model)
     system = load_model(options.pop("name"), **options).restrict(requirement.get("inputs") or {})
     return Requirement(system.constrain(texts(requirement.get("assume"))), requirement["formula"])
+
+
+def model_loader(config: Config) -> Callable[[], Model]:
+    return lambda: build_requirement(config.model, config.requirement).model

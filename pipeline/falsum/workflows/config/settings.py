@@ -87,6 +87,11 @@ class Config:
     def to_dict(self) -> dict[str, Any]:
         return {key: value for key, value in asdict(self).items() if value is not None or key not in _KINDS}
 
+    def execution(self, builtin: bool = False) -> dict[str, Any]:
+        """Where a model's simulations run, as keyword arguments of a Search or a Runner."""
+        isolate = not builtin if self.isolate is None else self.isolate
+        return {"workers": self.workers, "timeout": self.timeout, "isolate": isolate, "cluster": self.cluster}
+
     @property
     def kind(self) -> str:
         """study, analysis, check or search."""
