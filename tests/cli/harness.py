@@ -29,7 +29,9 @@ from falsum.search.strategy import Proposal, Strategy
 def ramp(t, u, gain):
     with open("calls", "a") as calls:
         calls.write(f"{os.getpid()}\\n")
-    number, action = Path("trap").read_text().split() if Path("trap").exists() else (0, "")
+    with open("trap", "a+") as trap:  # for writing, so that it does not count as a part of the model
+        trap.seek(0)
+        number, action = trap.read().split() or (0, "")
     if len(Path("calls").read_text().split()) == int(number):
         if action == "interrupt":
             raise KeyboardInterrupt

@@ -13,6 +13,7 @@ from falsum.runs.trials import trials_of
 
 DRIFT = (*RAMP, "report=false", "strategy=ramp.py:Drift", "budget=12")
 INLINE = (*DRIFT, "isolate=false", "tracking.mlflow=false")
+COMPARISON = 1  # a resume simulates one stored input again, to see whether the model has changed
 
 
 @pytest.fixture
@@ -34,7 +35,7 @@ def test_a_run_killed_again_and_again_ends_as_if_it_never_was(falsum, uninterrup
     assert spawned(*DRIFT, "tracking.mlflow=false").status == -signal.SIGKILL
     write("trap", "5 kill")
     assert spawned("resume").status == -signal.SIGKILL
-    write("trap", "11 kill")
+    write("trap", "12 kill")
     assert spawned("resume", "tracking.mlflow=true").status == -signal.SIGKILL
     assert (only_run().status, len(untimed(only_run()))) == ("interrupted", 8)
     eventually(lambda: [twin.info.status for twin in mirrored()[1].values()] == ["KILLED"])
@@ -42,7 +43,7 @@ def test_a_run_killed_again_and_again_ends_as_if_it_never_was(falsum, uninterrup
 
     assert falsum("resume", "report=true").status == 0
     assert untimed(only_run()) == uninterrupted
-    assert len(calls()) == 12 + 3  # only the three that were cut short, and none for the report
+    assert len(calls()) == 12 + 3 + 2 * COMPARISON  # three were cut short, and none is for the report
     client, twins = mirrored()
     (twin,) = twins.values()
     assert twin.info.status == "FINISHED"
@@ -75,14 +76,14 @@ def test_a_full_disk_tears_a_record_and_loses_no_other(falsum, uninterrupted, mo
         status, _, err = falsum(*INLINE)
     assert status == 2 and "No space left" in err and "falsum resume" in err
     assert falsum("resume").status == 0
-    assert untimed(only_run()) == uninterrupted and len(calls()) == 13
+    assert untimed(only_run()) == uninterrupted and len(calls()) == 13 + COMPARISON
 
 
 def test_a_finished_run_goes_on_with_a_larger_budget_after_a_move(falsum, uninterrupted):
     falsum(*INLINE, "budget=5")
     Path("runs").rename("moved")
     assert falsum("resume", "latest", "budget.simulations=12", "--runs", "moved").status == 0
-    assert untimed(only_run("moved")) == uninterrupted and len(calls()) == 12
+    assert untimed(only_run("moved")) == uninterrupted and len(calls()) == 12 + COMPARISON
     assert only_run("moved").result["simulations"] == 12 and not Path("runs").exists()
 
 
@@ -91,7 +92,10 @@ def test_a_shrunk_counterexample_is_not_shrunk_twice(falsum):
     result, spent = only_run().result, len(calls())
     assert spent == result["simulations"] + result["shrink_simulations"] > result["simulations"]
     assert falsum("resume", "latest").status == 0
-    assert len(calls()) == spent and only_run().result["shrink_simulations"] == result["shrink_simulations"]
+    assert (
+        len(calls()) == spent + COMPARISON
+        and only_run().result["shrink_simulations"] == result["shrink_simulations"]
+    )
 
 
 def test_what_would_mix_two_runs_is_refused(falsum):
@@ -137,7 +141,7 @@ def test_interrupted_shrinking_simulates_nothing_twice(falsum):
     assert falsum(*SHRINKING).status == 130
     assert falsum("resume").status == 0
     whole, resumed = (only_run(root).read_json("counterexamples/1-shrunk.json") for root in ("whole", "runs"))
-    assert resumed == whole and len(calls()) == spent + 1
+    assert resumed == whole and len(calls()) == spent + 1 + COMPARISON
     assert not list(only_run().path.glob("traces/candidate*"))
 
 
@@ -156,4 +160,4 @@ def test_a_slip_in_a_users_strategy_is_shown_as_theirs_and_passes_no_gate(falsum
     assert "Drift.tell failed" in ended.err and slip in ended.err and "loop.py" not in ended.err
     write("own.py", source)
     assert falsum("resume").status == 0
-    assert len(calls()) == 3
+    assert len(calls()) == 3 + COMPARISON

@@ -10,7 +10,8 @@ import falsum
 from falsum.inputs.parameterization import Parameterization
 from falsum.inputs.space import Space
 from falsum.search.strategies.nelder_mead import simplex_descent
-from falsum.search.strategy import Observation, Problem, Proposal, make_strategy
+from falsum.search.strategy import Observation, Problem, Proposal
+from falsum.search.strategy_catalog import make_strategy
 
 OPTIMIZERS = ["cmaes", "annealing", "cross_entropy", "nelder_mead"]
 BASELINES = [*OPTIMIZERS, "sobol", "latin_hypercube"]

@@ -137,9 +137,10 @@ def test_killed_and_started_again_it_ends_as_if_never_stopped(project, capsys):
 
     assert main(["+experiment=mine"]) == 0
     spent = calls.stat().st_size
-    assert spent == sum(map(len, journals("runs").values())) + 1  # only the call that hung was made twice
+    # Made twice: the call that hung, and one that shows the model to be the same.
+    assert spent == sum(map(len, journals("runs").values())) + 2
     assert main(["+experiment=mine"]) == 0 and "0 of 6 trials to run" in capsys.readouterr().err
-    assert calls.stat().st_size == spent
+    assert calls.stat().st_size == spent + 2  # one comparison for each earlier start
 
     assert main(["+experiment=mine", "tracking.dir=whole", "study.jobs=2"]) == 0
     assert len(find_runs("runs")) == 6 and journals("runs") == journals("whole")

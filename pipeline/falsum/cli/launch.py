@@ -1,6 +1,7 @@
 """`falsum KEY=VALUE ...`: one run, a sweep, or a look at the config."""
 
 import argparse
+import math
 from typing import Any
 
 import yaml
@@ -16,6 +17,7 @@ from falsum.workflows.config.compose import to_config
 from falsum.workflows.config.hydra_bridge import composed
 from falsum.workflows.config.overrides import is_sweep, translate
 from falsum.workflows.jobs import run_config
+from falsum.workflows.session import Completed
 
 FLAGS = ("--multirun", "--cfg", "--package", "--resolve", "--info", "--help", "--version")
 
@@ -28,22 +30,34 @@ class _Parser(argparse.ArgumentParser):
 def launch(words: list[str]) -> int:
     flags = _parse(words)
     overrides = [translate(word, flags.multirun) for word in flags.overrides]
+    if flags.info:
+        run_hydra(lambda settings: math.nan, [*overrides, f"--info={flags.info}"])
+        return 0
     with composed([word for word in overrides if not is_sweep(word)]) as shared:
         if flags.cfg:
             _show(shared, flags)
             return 0
-        if not flags.info and (flags.multirun or shared.hydra.mode == RunMode.MULTIRUN):
+        if flags.multirun or shared.hydra.mode == RunMode.MULTIRUN:
             return sweep(overrides, shared)
-    statuses = []
+    return _run_once(overrides, flags.overrides)
+
+
+def _run_once(overrides: list[str], typed: list[str]) -> int:
+    ended: list[Completed | BaseException] = []
 
     def task(settings: DictConfig) -> float:
-        with Terminal() as terminal:
-            job = run_config(to_config(settings), terminal, flags.overrides)
-        statuses.append(job.status)
+        try:
+            with Terminal() as terminal:
+                ended.append(job := run_config(to_config(settings), terminal, typed))
+        except (Exception, SystemExit) as error:  # Hydra would print the overrides, with any secret in them
+            ended.append(error)
+            return math.nan
         return objective(job)
 
-    run_hydra(task, [*overrides, f"--info={flags.info}"] if flags.info else overrides)
-    return max(statuses, default=0)
+    run_hydra(task, overrides)
+    if isinstance(ended[0], BaseException):
+        raise ended[0]
+    return ended[0].status
 
 
 def _parse(words: list[str]) -> argparse.Namespace:

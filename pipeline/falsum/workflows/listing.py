@@ -3,10 +3,11 @@
 from typing import Any
 
 from falsum.errors import FalsumError, unknown_name
+from falsum.search.strategy_catalog import summary
 from falsum.systems.catalog import adapters, load_model
 from falsum.systems.variables import Parameter
 from falsum.workflows.config.choices import texts
-from falsum.workflows.config.groups import config_folders, description, options
+from falsum.workflows.config.groups import config_folders, description, option_names, options
 from falsum.workflows.config.hydra_bridge import read_option
 
 PLURALS = {
@@ -24,7 +25,9 @@ def list_options(what: str | None = None) -> dict[str, dict[str, list[str]]]:
     """Lines about each option, by group and name. `what` selects a group, a model or a model's file."""
     if what and (":" in what or what.lower().endswith((".py", ".fmu"))):
         return {"model": {what: _signals({"name": what})}}
-    chosen = {group: [*options(group)] for group, plural in PLURALS.items() if what in (None, group, plural)}
+    chosen = {
+        group: option_names(group) for group, plural in PLURALS.items() if what in (None, group, plural)
+    }
     if what and not chosen:
         if what not in options("model"):
             raise unknown_name("group or model", what, [*PLURALS.values(), *options("model")])
@@ -36,7 +39,8 @@ def list_options(what: str | None = None) -> dict[str, dict[str, list[str]]]:
 
 
 def _described(group: str, name: str) -> list[str]:
-    file = options(group)[name]
+    if (file := options(group).get(name)) is None:
+        return [summary(name).rstrip(".")]
     builtin = file.is_relative_to(config_folders()[-1])
     try:
         lines = _requirement(name) if group == "requirement" else [description(file)]

@@ -2,11 +2,13 @@
 
 import shutil
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from falsum.checking.result import CheckResult
 from falsum.errors import FalsumError
+from falsum.logic.formula import Formula
 from falsum.output_files import Output, output_file
 from falsum.questions.shrinking.shrink import Shrunk
 from falsum.report.analysis import answer_page, images
@@ -14,11 +16,11 @@ from falsum.report.page import write_check_page, write_search_page
 from falsum.report.plots import write_plot
 from falsum.runs.analyses import load_answer
 from falsum.runs.checks import load_check
-from falsum.runs.counterexamples import load_shrunk, named_counterexamples
+from falsum.runs.counterexamples import load_shrunk, named_assertions, named_counterexamples
 from falsum.runs.folder import RUNS, RunFolder
 from falsum.runs.origins import restored_config, shared_command
 from falsum.runs.searches import load_result
-from falsum.search.result import Result
+from falsum.search.result import Result, Simulation
 from falsum.shell import command_line
 from falsum.workflows.config.compose import users_config
 from falsum.workflows.config.requirements import build_requirement
@@ -64,16 +66,19 @@ def write_search_report(
 
     `brief` plots only the shrunk ones, if there are any.
     """
-    plots = [(stem, one.formula, one.run) for stem, one in shrunk.items()]
+    plots: list[tuple[str, Formula | None, Simulation]] = []
+    plots += [(stem, one.formula, one.run) for stem, one in shrunk.items()]
     for stem, one, found in named_counterexamples(result):
         if found in one.counterexamples[:MOST_PLOTS] and not (brief and shrunk):
             plots.append((stem, one.formula, found))
+    plots += [(stem, None, found) for stem, found in named_assertions(result)]
+    closest = [("closest", result.formula, result.closest)] if result.closest else []
     (run.path / "closest.png").unlink(missing_ok=True)
-    assert result.closest
-    for stem, formula, found in plots or [("closest", result.formula, result.closest)]:
+    for stem, formula, found in plots or closest:
         (run.path / stem).parent.mkdir(exist_ok=True)  # an interrupted search has written no counterexample
-        write_plot(found.trace, formula, run.path / f"{stem}.png", result.model.inputs)
-    write_search_page(result, run.path / PAGE, list(shrunk.values()), run.config, _command(run, bool(plots)))
+        write_plot(found.trace, formula, run.path / f"{stem}.png", result.model.inputs, run.config)
+    command = _command(run, any((run.path / f"{stem}.json").exists() for stem, _, _ in plots))
+    write_search_page(result, run.path / PAGE, list(shrunk.values()), run.config, command)
 
 
 def write_answer_report(run: RunFolder) -> None:
@@ -92,11 +97,24 @@ def _command(run: RunFolder, has_counterexample: bool) -> str | None:
 def _search_result(folder: RunFolder) -> Result:
     """With today's model only if a trace was not kept, and has to be simulated again."""
     result = load_result(folder)
-    if result.closest is None:
+    if result.closest is None and not result.assertions:
         raise FalsumError(f"No simulation of {folder.path} finished, so there is nothing to show.")
     each = result.requirements.values() or [result]
     shown = [found for one in each for found in one.counterexamples[:MOST_PLOTS] or [one.closest] if found]
     if all(found.recorded is not None for found in shown):
         return result
     config = restored_config(folder.config, folder, users_config)
-    return load_result(folder, build_requirement(config["model"], config["requirement"]).model)
+    model = build_requirement(config["model"], config["requirement"]).model
+    return _with_traces(load_result(folder, model))
+
+
+def _with_traces(result: Result) -> Result:
+    """The page simulates nothing, so it is given the traces that it shows."""
+    shown = result.counterexamples[:1] or (result.closest,)
+    traced = {found: replace(found, recorded=found.trace) for found in shown if found}
+    return replace(
+        result,
+        counterexamples=tuple(traced.get(found, found) for found in result.counterexamples),
+        closest=result.closest and traced.get(result.closest, result.closest),
+        requirements={name: _with_traces(one) for name, one in result.requirements.items()},
+    )

@@ -23,10 +23,19 @@ def options(group: str) -> dict[str, Path]:
     return dict(sorted(found.items()))
 
 
+def option_names(group: str) -> list[str]:
+    """Those with a file, and the built-in strategies that need none."""
+    if group != "strategy":
+        return [*options(group)]
+    from falsum.search.strategy_catalog import builtin_strategies
+
+    return sorted({*options(group), *builtin_strategies()})
+
+
 def unknown_option(group: str, name: str) -> FalsumError:
     if (misnamed := Path("conf", group, f"{name}.yml")).is_file():
         return FalsumError(f"Rename {misnamed} to {name}.yaml: Hydra reads no other ending.")
-    return found_above(Path("conf", group, f"{name}.yaml")) or unknown_name(group, name, options(group))
+    return found_above(Path("conf", group, f"{name}.yaml")) or unknown_name(group, name, option_names(group))
 
 
 def description(path: Path) -> str:

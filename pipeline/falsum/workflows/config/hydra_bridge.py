@@ -20,7 +20,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from falsum.errors import FalsumError, unknown_name
-from falsum.workflows.config.groups import config_folders, options, unknown_option
+from falsum.workflows.config.groups import config_folders, option_names, options, unknown_option
 from falsum.workflows.config.overrides import GROUPS, NAME, SHORT_FOR_REQUIREMENT
 from falsum.workflows.config.reader import read_text, read_yaml
 
@@ -36,10 +36,11 @@ class ConfigFolders(ConfigSource):
         return "falsum"
 
     def load_config(self, config_path: str) -> ConfigResult:
-        path = _files(config_path)[0]
-        content, header = read_yaml(path), _PACKAGE.match(read_text(path))
-        package = header[1] if header else None
         group, _, option = config_path.removesuffix(".yaml").partition("/")
+        path = _file(config_path)
+        content = read_yaml(path) if path else {"name": option}
+        header = _PACKAGE.match(read_text(path)) if path else None
+        package = header[1] if header else None
         if group == "experiment":
             if not content:
                 raise FalsumError(f"{path} holds no settings. Write some, or leave out +experiment={option}.")
@@ -52,18 +53,19 @@ class ConfigFolders(ConfigSource):
         return True
 
     def is_config(self, config_path: str) -> bool:
-        return bool(_files(config_path))
+        group, _, option = config_path.removesuffix(".yaml").partition("/")
+        return bool(_file(config_path)) or option in option_names(group)
 
     def is_group(self, config_path: str) -> bool:
         return any((folder / config_path).is_dir() for folder in config_folders())
 
     def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:
-        return [] if results_filter == ObjectType.GROUP else [*options(config_path)]
+        return [] if results_filter == ObjectType.GROUP else option_names(config_path)
 
 
-def _files(config_path: str) -> list[Path]:
+def _file(config_path: str) -> Path | None:
     name = f"{config_path.removesuffix('.yaml')}.yaml"
-    return [folder / name for folder in config_folders() if (folder / name).is_file()]
+    return next(filter(Path.is_file, (folder / name for folder in config_folders())), None)
 
 
 def _experiment(settings: dict[str, Any]) -> dict[str, Any]:
@@ -74,7 +76,7 @@ def _experiment(settings: dict[str, Any]) -> dict[str, Any]:
     chosen = []
     for group in GROUPS:
         value = settings.get(group)
-        if isinstance(value, str) and value in options(group):
+        if isinstance(value, str) and value in option_names(group):
             chosen.append({f"override /{group}": settings.pop(group)})
         elif group == "requirement" and isinstance(value, str) and not NAME.fullmatch(value):
             settings[group] = {"formula": value}

@@ -11,7 +11,7 @@ from hydra.errors import HydraException
 
 from falsum.errors import FalsumError
 from falsum.nested import flattened
-from falsum.workflows.config.groups import options, unknown_option
+from falsum.workflows.config.groups import option_names, unknown_option
 
 GROUPS = ("model", "requirement", "strategy", "parameterization", "budget", "question", "experiment")
 SHORT_FOR_REQUIREMENT = ("formula", "assume", "inputs")
@@ -85,9 +85,9 @@ def _translate(word: str, sweep: bool) -> str:
 
 def _choice(group: str, value: str, sweep: bool) -> str:
     """An option of the group stays Hydra's choice. Anything else is a path, a formula, a list or a number."""
-    known = options(group)
+    known = option_names(group)
     names = [name.strip("'\" ") for name in _split(value)]
-    if set(names) <= known.keys() or re.fullmatch(r"(glob|choice)\(.*\)", value):
+    if set(names) <= set(known) or re.fullmatch(r"(glob|choice)\(.*\)", value):
         return f"{group}={value}"
     if group == "budget" and re.match(r"\d|range\(", value):
         return f"++budget.simulations={value}"

@@ -60,7 +60,8 @@ def _comment_swallows_a_line(node: yaml.ScalarNode, source: str) -> bool:
     lines = [line.strip() for line in source.splitlines()[node.style in ("|", ">") :]]
     for line, following in pairwise(lines):
         end = line.rpartition("\\n")[2] if node.style == '"' else line
-        joined = node.style != "|" and f"{end}\n" not in node.value
+        continued = node.style == '"' and end.endswith("\\")  # joined on purpose
+        joined = node.style != "|" and not continued and f"{end}\n" not in node.value
         if joined and _COMMENT.search(end) and following.strip("'\"") and not _COMMENT.match(following):
             return True
     return False
