@@ -8,5 +8,5 @@ outputs: null  # variables to record besides outputs and states
 constraints: []
 horizon: null
 step: null
-interface: null  # cosimulation, if the FMU has it, or model_exchange
+interface: null  # model_exchange, if the FMU has it, or cosimulation
 tolerance: null

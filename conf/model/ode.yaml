@@ -2,7 +2,7 @@
 name: ode
 rhs: ???  # file.py:name
 states: {}  # initial values, or ranges to search, as in {height: [1, 2], speed: 0}
-events: []  # each {when: file.py:name, then: file.py:name, direction: -1, 0 or 1}
+events: []  # each {when: file.py:name, then: file.py:name, direction: -1, 0 or 1}; terminal: true in place of then
 observe: null  # file.py:name of a function that gives more outputs
 inputs: {}
 parameters: {}

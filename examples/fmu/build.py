@@ -1,6 +1,5 @@
 """Build sled.fmu from sled.c: python build.py [2|3]. A modelling tool's export does this for you."""
 
-import re
 import subprocess
 import sys
 import tempfile
@@ -64,12 +63,8 @@ def build(path, version=3):
     platform = fmpy.platform if version == 2 else fmpy.platform_tuple
     with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(path, "w") as fmu:
         library = Path(folder, f"sled{fmpy.sharedLibraryExtension}")
-        # An FMU must export every function of the standard. Those that sled.c leaves out report an error.
-        names = re.findall(r"FullName\((fmi\w+)\)", (headers / f"fmi{version}Functions.h").read_text())
-        rest = Path(folder, "rest.c")
-        rest.write_text("".join(f"__attribute__((weak)) int {name}() {{ return 3; }}\n" for name in names))
         options = ["-shared", "-fPIC", f"-DFMI={version}", "-I", headers, "-o", library]
-        subprocess.run(["cc", *options, source, rest], check=True)
+        subprocess.run(["cc", *options, source], check=True)
         fmu.write(library, f"binaries/{platform}/{library.name}")
         fmu.writestr("modelDescription.xml", description(version))
     return path

@@ -42,13 +42,63 @@ def cartpole(**options):
     return falsum.load_model("gymnasium", horizon=1, **options)
 
 
-def test_an_episode_that_ends_is_held():
+def test_an_episode_that_terminates_ends_the_trace():
     trace = cartpole().simulate(**{"state[2]": 0.0625})
-    end = trace["terminated"].argmax()
-    assert trace["observation[2]"][0] == 0.0625
-    assert trace["terminated"][end:].all()
-    assert len(set(trace["observation[2]"][end:])) == 1
-    assert trace["total_reward"][-1] == end > 0
+    steps = len(trace.time) - 1
+    assert trace["observation[2]"][0] == 0.0625 and "terminated" in trace.stopped
+    assert trace["terminated"].tolist() == [False] * steps + [True]
+    assert trace["total_reward"][-1] == steps
+    assert np.isnan(trace["action"][-1]) and (trace["action"][:-1] == 1).all()
+
+
+class Corridor(gymnasium.Env):
+    """Truncates the episode beyond 3."""
+
+    observation_space = gymnasium.spaces.Box(-9, 9, (1,))
+    action_space = gymnasium.spaces.Dict(
+        gait=gymnasium.spaces.Discrete(3), stride=gymnasium.spaces.Box(0, 2, (2,))
+    )
+
+    def reset(self, *, seed=None, options=None):
+        self.x = 0.0
+        return np.zeros(1, "f"), {}
+
+    def step(self, action):
+        self.x += action["stride"][0]
+        assert self.x > -2, "fell off"
+        return np.array([self.x], "f"), 0, False, self.x > 3, {}
+
+
+def corridor(stride):
+    action = {"stride": np.array([stride, 0.5]), "gait": 2}
+    return falsum.load_model(
+        "gymnasium",
+        env=Corridor,
+        policy=lambda _: action,
+        observations=["x"],
+        horizon=9,
+        parameters={"start": (0, 0)},
+        targets={"start": "x"},
+    )
+
+
+def test_a_truncated_episode_is_judged_with_its_last_observation():
+    trace = corridor(2).simulate(start=0)
+    assert trace["x"].tolist() == [0, 2, 4] and "truncated" in trace.stopped
+    assert [trace[f"action[{i}]"][0] for i in range(3)] == [2, 2, 0.5]
+    assert falsum.falsify(corridor(2), "always(x < 3.5)", budget=2).verdict == "violated"
+    assert falsum.falsify(corridor(2), "eventually(x > 5)", budget=2).verdict == "unknown"
+
+
+def test_an_environments_assertion_comes_with_the_episode_so_far():
+    trace = corridor(-0.75).simulate(start=0)
+    assert "fell off" in trace.assertion and trace["x"].tolist() == [0, -0.75, -1.5]
+
+
+def test_a_discrete_action_may_be_an_array_without_dimensions():
+    options = {"env": "FrozenLake-v1", "env_options": {"is_slippery": False}, "horizon": 3}
+    model = falsum.load_model("gymnasium", policy=lambda _: np.array(2), **options)
+    assert model.simulate()["observation[0]"].tolist() == [0, 1, 2, 3]
 
 
 def test_wrappers_see_the_searched_state():

@@ -1,3 +1,6 @@
+import math
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -5,7 +8,7 @@ from hypothesis import strategies as st
 from systems.support import search
 
 import falsum
-from falsum.errors import SimulationError
+from falsum.systems.continuous.solver import METHODS
 
 
 def ode(rhs, states, **options):
@@ -48,8 +51,9 @@ def test_a_ball_bounces_as_the_closed_form_says(direction):
 
 
 def test_a_ball_never_falls_through_the_floor():
-    with pytest.raises(SimulationError, match="recurs ever faster at time 3"):
-        ball(4).simulate()
+    trace = ball(4).simulate()
+    assert "recurs ever faster at time 3" in trace.stopped
+    assert trace.time[-1] == pytest.approx(3, abs=1e-3) and trace["h"].min() >= 0
 
 
 def test_a_jump_of_an_input_sets_off_an_event_at_that_instant():
@@ -58,12 +62,56 @@ def test_a_jump_of_an_input_sets_off_an_event_at_that_instant():
     assert model.simulate(u=[0, 1, 0, 1, 0, 1])["n"].tolist() == [0, 1, 1, 2, 2, 3]
 
 
+@pytest.mark.parametrize("method", ["RK45", "LSODA", "BDF"])
 @pytest.mark.parametrize(
-    "rhs", [lambda t, x: x**2, lambda t, x: [np.nan], lambda t, x: [np.nan if t > 1 else 0]]
+    ("rhs", "end"),
+    [
+        (lambda t, x: x**2 / 1.03, 1.03),
+        (lambda t, x: [np.nan if t > 1.03 else 0], 1.03),
+        (lambda t, x: [0 * math.sqrt(1.03 - t)], 1.03),
+    ],
 )
-def test_a_solution_that_ends_is_a_failed_simulation(rhs):
-    with pytest.raises(SimulationError, match="at time"):
-        ode(rhs, {"x": 1}).simulate()
+def test_a_solution_that_ends_is_returned_as_far_as_it_got(rhs, end, method):
+    trace = ode(rhs, {"x": 1}, method=method).simulate()
+    assert trace.stopped and not trace.assertion
+    assert trace.time[-1] == pytest.approx(end, abs=1e-4)
+
+
+def test_a_violation_before_a_divergence_is_a_counterexample():
+    assert search(ode(lambda t, x: x**2, {"x": (0.96, 0.97)}), "always[0,1](x < 20)")[0].verdict == "violated"
+
+
+def test_an_assertion_counts_only_where_the_solution_goes():
+    def rhs(t, x, limit):
+        assert x[0] < limit, "too full"
+        return [50 * (1 - x[0])]
+
+    model = ode(rhs, {"x": 0}, parameters={"limit": (0, 2)}, rtol=1e-3)
+    assert model.simulate(limit=1.001).stopped is None  # the solver's trial points overshoot
+    trace = model.simulate(limit=0.5)
+    assert "too full" in trace.assertion and trace["x"][-1] == pytest.approx(0.5, abs=1e-3)
+
+
+def test_a_terminal_event_ends_the_trace_at_its_instant():
+    empty = {"when": lambda t, x, u: x[0], "terminal": True}
+    observe = lambda t, x, u: {"echo": u}  # noqa: E731
+    model = ode(lambda t, x, u: [-1], {"x": 0.73}, inputs={"u": (0, 2)}, events=[empty], observe=observe)
+    trace = model.simulate(u=model.time)
+    assert trace.time[-1] == pytest.approx(0.73) and "ended the run" in trace.stopped
+    assert trace["x"].min() >= 0 and np.array_equal(trace["echo"], trace["u"])
+
+
+def test_a_peak_at_an_event_is_in_the_trace():
+    reset = {"when": lambda t, x: x[0] - 0.77, "then": lambda t, x: [-0.5]}
+    trace = ode(lambda t, x: [1], {"x": 0}, events=[reset]).simulate()
+    assert (trace["x"].min(), trace["x"].max()) == pytest.approx((-0.5, 0.77), abs=1e-6)
+
+
+def test_each_refinement_is_more_exact():
+    model = ode(lambda t, x: [x[1], -400 * x[0]], {"x": 1, "v": 0}, rtol=1e-3, atol=1e-3)
+    runs = [model.function(model.time, refinement=level) for level in range(4)]
+    errors = [abs(run["x"] - np.cos(20 * model.time)).max() for run in runs]
+    assert model.refinable and all(finer < coarser / 5 for coarser, finer in pairwise(errors))
 
 
 def test_mistakes_are_named():
@@ -73,9 +121,16 @@ def test_mistakes_are_named():
         ode(lambda t, x, force: [0], {"x": 0}, inputs={"forc": (0, 1)})
 
 
-def test_a_pulse_in_time_is_not_stepped_over():
-    model = ode(lambda t, x: [1 if 30 < t < 31 else 0], {"x": 0}, horizon=60, step=0.5)
-    assert model.simulate()["x"][-1] == pytest.approx(1, abs=1e-3)
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.sampled_from(METHODS), st.integers(1, 400), st.sampled_from([1, 1.01, 3]), st.booleans())
+def test_no_pulse_as_long_as_a_sample_is_stepped_over(method, eighths, samples, by_state):
+    start, length = eighths / 8, samples * 0.5
+
+    def rhs(t, x):
+        return [1, start < (x[0] if by_state else t) < start + length]
+
+    model = ode(rhs, {"clock": 0, "area": 0}, horizon=60, step=0.5, method=method)
+    assert model.simulate()["area"][-1] == pytest.approx(length, abs=1e-3)
 
 
 def test_a_boolean_guard_is_refused():

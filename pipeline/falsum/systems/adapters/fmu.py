@@ -2,31 +2,29 @@
 
 import math
 import os
-from collections import deque
 from collections.abc import Iterable, Mapping
-from contextlib import chdir, suppress
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
-
-from falsum.errors import FalsumError, SimulationError, unknown_name
-from falsum.systems.execution import extra, scratch_folder
-from falsum.systems.model import Model, stretches, units_of
+from falsum.errors import FalsumError, unknown_name
+from falsum.systems.execution import extra
+from falsum.systems.model import Model, units_of
 from falsum.systems.variables import fields_of
 
 with extra("fmu", "An FMU"):
-    import fmpy
-    from fmpy.fmi1 import FMICallException
-    from fmpy.simulation import instantiate_fmu
+    from falsum.systems.fmi.description import (
+        Scalar,
+        capabilities,
+        experiment,
+        fixed_step,
+        read,
+        scalars,
+        states,
+    )
+    from falsum.systems.fmi.simulator import Simulator
 
-from falsum.systems.fmi.description import Scalar, read, scalars
-from falsum.systems.fmi.instance import Exchange, Port, cosimulate
-
-INTERFACES = {"cosimulation": "CoSimulation", "model_exchange": "ModelExchange"}
+# In order of preference. Model exchange has error control, while an FMU's own solver may be Euler's method.
+INTERFACES = ("model_exchange", "cosimulation")
 SAMPLES = 1000  # where neither the FMU nor the user gives a step
 
 
@@ -60,12 +58,12 @@ def build(
         name: name if known[name].variable.causality in ("input", "parameter") else f"{name}_0"
         for name in wanted
     }
-    states = {unknown.variable.derivative for unknown in description.derivatives}
+    integrated = states(description)
     recorded = {
         name: scalar.attribute("unit") or ""
         for name, scalar in known.items()
         if scalar.variable.type != "String"
-        and (scalar.variable.causality == "output" or scalar.variable in states)
+        and (scalar.variable.causality == "output" or scalar.variable in integrated)
     }
     recorded |= {
         name: unit or known[name].attribute("unit") or "" for name, unit in units_of(outputs).items()
@@ -73,32 +71,22 @@ def build(
     if not recorded:
         raise FalsumError(f"{path.name} declares no outputs. Name the variables to record in 'outputs'.")
 
-    experiment = description.defaultExperiment
-    begin, stop, own_step, own_tolerance = (
-        float(getattr(experiment, name, None) or 0)
-        for name in ("startTime", "stopTime", "stepSize", "tolerance")
-    )
+    begin, stop, own_step, own_tolerance = experiment(description)
     if horizon is None and not stop:
         raise FalsumError(f"{path.name} has no default stop time. Give the model a 'horizon'.")
     horizon = stop - begin if horizon is None else horizon
     interface = _interface(description, interface, path)
-    fixed_step = float(getattr(description.coSimulation, "fixedInternalStepSize", None) or 0)
-    unit = Unit(
-        path,
-        interface,
-        begin,
-        tolerance or own_tolerance or None,
-        starts,
-        start,
-        list(recorded),
-    )
+    fixed = fixed_step(description) if interface == "cosimulation" else 0
+    held = [name for name in recorded if known[name].held] + list(units_of(options.pop("held", None)))
     model = Model(
-        unit,
+        Simulator(path, interface, tolerance or own_tolerance or None, starts, start, list(recorded)),
         _inputs(known, inputs or {}, {*wanted, *start}),
         {starts[name]: _rules(name, known[name], spec) for name, spec in wanted.items()},
         horizon=horizon,
-        step=(fixed_step or own_step or horizon / SAMPLES) if step is None else step,
+        step=(fixed or own_step or fixed_step(description) or horizon / SAMPLES) if step is None else step,
         outputs=recorded,
+        held=held,
+        refinable=True,
         name=path.stem,
         **options,
     )
@@ -106,10 +94,10 @@ def build(
     for name, rules in searched.items():
         for value in rules.choices or (rules.low, rules.high):
             known[name].check(name, value)
-    steps = model.step / (fixed_step or model.step)
-    if interface == "cosimulation" and not math.isclose(steps, round(steps), rel_tol=1e-6):
+    steps = model.step / (fixed or model.step)
+    if not math.isclose(steps, round(steps), rel_tol=1e-6):
         # The FMU would not complain, but take its inputs late and repeat old outputs.
-        raise FalsumError(f"{path.name} advances by {fixed_step:g}, so 'step' must be a multiple of that.")
+        raise FalsumError(f"{path.name} advances by {fixed:g}, so 'step' must be a multiple of that.")
     return model
 
 
@@ -168,93 +156,9 @@ def _complete(rules: Mapping[str, Any]) -> bool:
 
 
 def _interface(description: Any, wanted: str | None, path: Path) -> str:
-    has = description.coSimulation, description.modelExchange
-    offered = [name for name, part in zip(INTERFACES, has, strict=True) if part is not None]
+    offered = [name for name in INTERFACES if capabilities(description, name) is not None]
     if not offered:
         raise FalsumError(f"{path.name} offers neither co-simulation nor model exchange.")
     if wanted not in (None, *offered):
         raise unknown_name(f"interface of {path.name}:", str(wanted), offered)
     return wanted or offered[0]
-
-
-@dataclass
-class Unit:
-    """Each process unpacks the FMU once. Each simulation has a new instance, since many FMUs reset badly."""
-
-    path: Path
-    interface: str
-    begin: float
-    tolerance: float | None
-    starts: Mapping[str, str]  # for each searched variable of the FMU, the model's parameter
-    fixed: Mapping[str, Any]
-    outputs: list[str]
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key[0] != "_"}
-
-    @cached_property
-    def _description(self) -> Any:
-        return read(self.path)
-
-    @cached_property
-    def _scalars(self) -> dict[str, Scalar]:
-        return scalars(self._description)
-
-    @cached_property
-    def _folder(self) -> TemporaryDirectory[str]:
-        folder = scratch_folder()
-        fmpy.extract(self.path, folder.name)
-        return folder
-
-    def __call__(self, t: np.ndarray, /, **values: Any) -> dict[str, np.ndarray]:
-        log: deque[str] = deque(maxlen=5)
-
-        def logger(*arguments: Any) -> None:
-            log.append((arguments[-1] or b"").decode(errors="replace"))
-
-        folder, description = self._folder.name, self._description
-        try:
-            with chdir("."):  # FMPy stays in the library's folder if loading fails
-                kind = INTERFACES[self.interface]
-                fmu = instantiate_fmu(folder, description, kind, logger=logger, require_functions=False)
-        except Exception as error:
-            raise FalsumError(" ".join([f"The FMU {self.path} cannot be loaded: {error}", *log])) from None
-        try:
-            return self._simulate(fmu, t + self.begin, values)
-        except FMICallException as error:
-            raise SimulationError(" ".join([str(error), *log])) from None
-        finally:
-            with suppress(FMICallException):
-                fmu.freeInstance()
-
-    def _simulate(self, fmu: Any, time: np.ndarray, values: dict[str, Any]) -> dict[str, np.ndarray]:
-        version = int(self._description.fmiVersion[0])
-
-        def port(names: Iterable[str]) -> Port:
-            return Port(fmu, version, {name: self._scalars[name] for name in names})
-
-        starts = {**self.fixed, **{name: values.pop(parameter) for name, parameter in self.starts.items()}}
-        values.pop("seed", None)
-        driven = {self._scalars[name].variable for name in values}
-        # An array is written whole, so its fixed elements go with those that vary.
-        values |= {name: value for name, value in starts.items() if self._scalars[name].variable in driven}
-        port(starts).writer(starts, 1)(0)
-        apply = port(values).writer(values, len(time))
-        switches = {
-            first for first, _ in stretches([v for v in values.values() if np.ndim(v)], len(time))
-        } - {0}
-        if version == 2:
-            fmu.setupExperiment(tolerance=self.tolerance, startTime=self.begin)
-            fmu.enterInitializationMode()
-        else:
-            fmu.enterInitializationMode(tolerance=self.tolerance, startTime=self.begin)
-        apply(0)
-        fmu.exitInitializationMode()
-        if self.interface == "cosimulation":
-            samples = cosimulate(fmu, time, switches, apply)
-        else:
-            samples = Exchange(fmu, self._description, time, self.tolerance or 1e-7).samples(switches, apply)
-        outputs = port(self.outputs)
-        readings = [outputs.read() for _ in samples]
-        fmu.terminate()
-        return outputs.signals(readings)

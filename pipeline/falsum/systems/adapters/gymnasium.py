@@ -9,16 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from falsum.errors import FalsumError, unknown_name
+from falsum.errors import FalsumError, SimulationError, unknown_name
 from falsum.systems.execution import extra
 from falsum.systems.model import Model
 from falsum.systems.references import resolve, resolve_function
+from falsum.systems.stopping import stopped_by
 
 with extra("gym", "A Gymnasium model"):
     import gymnasium
 
 _TARGET = re.compile(r"(\w+)(?:\[(\d+)\])?")
 _NOISES = ("action", "observation")
+_DISCRETE = (gymnasium.spaces.Discrete, gymnasium.spaces.MultiDiscrete, gymnasium.spaces.MultiBinary)
 _OUTPUTS = ("reward", "total_reward", "terminated")
 
 
@@ -59,10 +61,14 @@ def build(
             raise FalsumError(f"'observations' has {len(episode.observations)} names for {size} entries.")
         step = step or getattr(core, "dt", None) or getattr(core, "tau", None) or 1.0
         model = Model(episode, horizon=horizon, step=step, name=type(core).__name__, **options)
-        actions = [f"action[{i}]" for i in range(np.size(probe.action_space.sample()))]
+        actions = [
+            f"action[{i}]" for i in range(len(_entries(probe.action_space, probe.action_space.sample())))
+        ]
         episode.actions = actions if len(actions) > 1 else ["action"]
         outputs = [*episode.observations, *episode.actions, *_OUTPUTS]
         model.outputs = dict.fromkeys(outputs, "") | model.outputs
+        discrete = episode.observations if isinstance(probe.observation_space, _DISCRETE) else []
+        model.held = (*(model.held or ()), *discrete, *episode.actions, *_OUTPUTS)
         for name in (targets or {}).keys() - model.variables.keys():
             raise unknown_name("input or parameter", name, model.variables)
         for name in model.variables:
@@ -115,31 +121,38 @@ class Episode:
 
     def __call__(self, t: np.ndarray, /, seed: int = 0, **values: Any) -> dict[str, np.ndarray]:
         signals = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
-        rows, reward, total, over = [], 0.0, 0.0, False
+        rows: list[list[Any]] = []
+        reward, total, terminated, truncated = 0.0, 0.0, False, False
         with closing(self.make()) as env:
             observation = self._start(env, seed, {k: v for k, v in values.items() if k not in signals})
             for k in range(len(t)):
-                if not over:
-                    now = values | {name: signal[k] for name, signal in signals.items()}
+                seen = _flat(env.observation_space, observation).tolist()
+                no_action = [np.nan] * len(self.actions)
+                rows.append([*seen, *no_action, reward, total, terminated])
+                if terminated or truncated:
+                    break
+                now = values | {name: signal[k] for name, signal in signals.items()}
+                try:
                     self._set(env.unwrapped, {name: now[name] for name in signals})
-                    action = self._disturbed(
-                        "action", self._act(self._disturbed("observation", observation, now)), now
-                    )
-                rows.append(
-                    [*_flat(env.observation_space, observation), *np.ravel(action), reward, total, over]
-                )
-                reward = 0.0
-                if not over and k + 1 < len(t):
-                    observation, gain, over, truncated, _ = env.step(action)
-                    reward, total = float(gain), total + float(gain)
-                    if truncated and not over and k + 2 < len(t):
-                        raise FalsumError(
-                            f"The environment cuts its episode off at time {t[k + 1]:g}, before the horizon."
-                        )
-        outputs = dict(
-            zip([*self.observations, *self.actions, *_OUTPUTS], np.array(rows, float).T, strict=True)
-        )
-        return outputs | {"terminated": outputs["terminated"].astype(bool)}
+                    action = self._act(env.action_space, self._disturbed("observation", observation, now))
+                    action = self._disturbed("action", action, now)
+                    rows[-1][len(seen) : -len(_OUTPUTS)] = _entries(env.action_space, action)
+                    if k + 1 < len(t):
+                        observation, gain, terminated, truncated, _ = env.step(action)
+                        reward, total = float(gain), total + float(gain)
+                except Exception as error:
+                    if k == 0:
+                        raise
+                    raise stopped_by(error, self._outputs(t, rows)) from error
+        if len(rows) < len(t):
+            ending = "terminated" if terminated else "was truncated"
+            raise SimulationError(f"The episode {ending} at time {t[k]:g}.", self._outputs(t, rows))
+        return self._outputs(t, rows)
+
+    def _outputs(self, t: np.ndarray, rows: list[list[Any]]) -> dict[str, np.ndarray]:
+        names = [*self.observations, *self.actions, *_OUTPUTS]
+        outputs = dict(zip(names, np.array(rows, float).T, strict=True))
+        return outputs | {"time": t[: len(rows)], "terminated": outputs["terminated"].astype(bool)}
 
     def _start(self, env: gymnasium.Env, seed: int, parameters: dict[str, Any]) -> Any:
         core: Any = env.unwrapped
@@ -184,11 +197,24 @@ class Episode:
                 value.flat[slice(None) if index is None else index] += now[name]
         return value
 
-    def _act(self, observation: Any) -> Any:
+    def _act(self, space: gymnasium.Space, observation: Any) -> Any:
         observation = deepcopy(observation)  # a policy may normalise it in place
         if hasattr(self.policy, "predict"):  # as in Stable-Baselines3
-            return self.policy.predict(observation, deterministic=True)[0]
-        return self.policy(observation)
+            action = self.policy.predict(observation, deterministic=True)[0]
+        else:
+            action = self.policy(observation)
+        if isinstance(space, gymnasium.spaces.Discrete) and isinstance(action, np.ndarray):
+            return action.item()  # environments use it as a key
+        return action
+
+
+def _entries(space: gymnasium.Space, action: Any) -> list[Any]:
+    """An action's numbers, in the order of its space."""
+    if isinstance(space, gymnasium.spaces.Dict):
+        return [entry for key, part in space.items() for entry in _entries(part, action[key])]
+    if isinstance(space, gymnasium.spaces.Tuple):
+        return [entry for k, part in enumerate(space) for entry in _entries(part, action[k])]
+    return np.ravel(action).tolist()
 
 
 def _flat(space: gymnasium.Space, observation: Any) -> np.ndarray:

@@ -1,12 +1,15 @@
 """What an FMU says about itself."""
 
+import io
 import itertools
 import math
 import zipfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
 
 import fmpy
 import numpy as np
@@ -29,6 +32,11 @@ class Scalar:
         return self.variable.type in ("Real", "Float32", "Float64")
 
     @property
+    def held(self) -> bool:
+        """Whether it changes only at events."""
+        return not self.real or self.variable.variability != "continuous"
+
+    @property
     def labels(self) -> dict[int, str]:
         """An enumeration's names by value."""
         items = self.variable.declaredType.items if self.variable.type == "Enumeration" else ()
@@ -48,6 +56,8 @@ class Scalar:
             }
         if self.variable.type == "Boolean":
             return rules | {"kind": "boolean"}
+        if self.variable.type.startswith("UInt"):
+            rules["low"] = 0.0
         for end, name in ("low", "min"), ("high", "max"):
             if (limit := self.attribute(name)) is not None and abs(float(limit)) < (
                 _UNBOUNDED if self.real else _UNBOUNDED_INTEGER
@@ -81,14 +91,54 @@ class Scalar:
             return np.vectorize({label: number for number, label in self.labels.items()}.get)(value)
         return value
 
-    def decode(self, values: np.ndarray) -> np.ndarray:
+    def decode(self, values: Sequence[Any]) -> np.ndarray:
         if labels := self.labels:
-            return np.array([labels.get(number, str(number)) for number in values.tolist()])
-        return values.astype(bool if self.variable.type == "Boolean" else float if self.real else int)
+            return np.array([labels.get(number, str(number)) for number in values])
+        if self.variable.type == "String":
+            return np.array(
+                [text.decode(errors="replace") if isinstance(text, bytes) else text or "" for text in values]
+            )
+        return np.array(values, bool if self.variable.type == "Boolean" else float if self.real else None)
+
+
+class Experiment(NamedTuple):
+    """The description's default experiment, with 0 for what it leaves out."""
+
+    start: float
+    stop: float
+    step: float
+    tolerance: float
+
+
+def experiment(description: Any) -> Experiment:
+    names = "startTime", "stopTime", "stepSize", "tolerance"
+    return Experiment(*(float(getattr(description.defaultExperiment, name, None) or 0) for name in names))
+
+
+def fixed_step(description: Any) -> float:
+    """The step by which its co-simulation advances, or 0 if it declares none."""
+    return float(getattr(description.coSimulation, "fixedInternalStepSize", None) or 0)
+
+
+def capabilities(description: Any, interface: str) -> Any:
+    """None if the FMU lacks the interface."""
+    return description.coSimulation if interface == "cosimulation" else description.modelExchange
+
+
+def states(description: Any) -> set[Any]:
+    return {unknown.variable.derivative for unknown in description.derivatives}
 
 
 def size_of(variable: Any) -> int:
     return math.prod(variable.shape or ())
+
+
+def platforms(description: Any) -> list[str]:
+    """The folders under `binaries` that suit this machine. FMI 2 took over FMI 3's names for Arm."""
+    if description.fmiMajorVersion == 3:
+        return [fmpy.platform_tuple]
+    own = [fmpy.platform, fmpy.platform_tuple]
+    return own[::-1] if fmpy.architecture == "aarch64" else own
 
 
 def read(path: Path) -> Any:
@@ -107,7 +157,7 @@ def read(path: Path) -> Any:
         fault = f"{damaged} is damaged" if damaged else "it has no modelDescription.xml at its top"
         raise FalsumError(f"The FMU {path} is corrupt: {fault}.")
     try:
-        description = fmpy.read_model_description(path, validate=False)
+        description = _parse(path)
     except Exception as error:
         raise FalsumError(
             f"The FMU {path} is corrupt: its modelDescription.xml is unreadable ({error})."
@@ -115,8 +165,7 @@ def read(path: Path) -> Any:
     if not description.fmiVersion.startswith(("2.", "3.")):
         raise FalsumError(f"{path} is an FMI {description.fmiVersion} FMU. Export it as FMI 2 or 3.")
     built = {name.split("/")[1] for name in names if name.startswith("binaries/") and name.count("/") > 1}
-    here = fmpy.platform if description.fmiVersion[0] == "2" else fmpy.platform_tuple
-    if here not in built:
+    if built.isdisjoint(here := platforms(description)):
         has = f"was built for {', '.join(sorted(built))}" if built else "has no binaries"
         sources = any(name.startswith("sources/") for name in names)
         cure = (
@@ -124,7 +173,26 @@ def read(path: Path) -> Any:
             if sources
             else "Export it again for that."
         )
-        raise FalsumError(f"The FMU {path} {has}, but this platform is {here}. {cure}")
+        raise FalsumError(f"The FMU {path} {has}, but this platform is {here[0]}. {cure}")
+    return description
+
+
+def _parse(path: Path) -> Any:
+    """FMPy rejects the types of binary data and of clocks, and drops the range of an unsigned integer."""
+    with zipfile.ZipFile(path) as archive:
+        root = ElementTree.fromstring(archive.read("modelDescription.xml"))
+    for definition in root.findall("TypeDefinitions/BinaryType"):
+        definition.attrib = {"name": definition.attrib["name"]}
+    for clock in root.findall("ModelVariables/Clock"):
+        clock.attrib.pop("declaredType", None)
+    amended = io.BytesIO()
+    with zipfile.ZipFile(amended, "w") as archive:
+        archive.writestr("modelDescription.xml", ElementTree.tostring(root))
+    description = fmpy.read_model_description(amended, validate=False)
+    elements = {element.get("name"): element for element in root.findall("ModelVariables/*")}
+    for variable in description.modelVariables:
+        if variable.type.startswith("UInt") and not variable.alias:
+            variable.min, variable.max = map(elements[variable.name].get, ("min", "max"))
     return description
 
 
