@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from falsum.errors import FalsumError
 from falsum.nested import merged
 from falsum.runs.folder import FAILED, INTERRUPTED, RUNS, RunFolder, find_runs
-from falsum.runs.mlflow.mirror import tracking_uri
+from falsum.runs.mlflow.store import tracking_uri
 from falsum.runs.model_changes import require_same_model
 from falsum.runs.origins import restored_config
 from falsum.workflows.config.compose import compose, read_changes, users_config
