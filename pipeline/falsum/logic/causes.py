@@ -12,7 +12,7 @@ import numpy as np
 from falsum.logic import formula as f
 from falsum.logic.formula import Formula
 from falsum.logic.plan import expand
-from falsum.logic.timeline import Course
+from falsum.logic.timeline import Timelines
 
 Needed = dict[tuple[Formula, bool], np.ndarray]
 Needs = Iterator[tuple[Formula, np.ndarray]]  # operands, each with the samples that are needed of it
@@ -35,47 +35,47 @@ class Cause:
         return intervals(_union(np.maximum(first - f.lag(self.predicate), 0), last + 1))
 
 
-def needed_samples(course: Course, start: Formula, sample: int) -> Needed:
+def needed_samples(timelines: Timelines, start: Formula, sample: int) -> Needed:
     """For each node below `start`, and whether it is met as a premise, the samples that decide `start`."""
-    masks: Needed = defaultdict(lambda: np.zeros(course.grid.size, bool))
-    if course.lines[start].truth[sample]:
+    masks: Needed = defaultdict(lambda: np.zeros(timelines.grid.size, bool))
+    if timelines.lines[start].truth[sample]:
         masks[start, False][sample] = True
     found = {}
-    for node in reversed(course.lines):
+    for node in reversed(timelines.lines):
         for premise in (True, False):
             if (node, premise) not in masks:
                 continue
             samples = found[node, premise] = np.flatnonzero(masks.pop((node, premise)))
-            true = course.lines[node].truth[samples] > 0
+            true = timelines.lines[node].truth[samples] > 0
             for truth, chosen in ((1, samples[true]), (-1, samples[~true])):
-                for operand, needed in _needs(course, node, chosen, truth) if chosen.size else ():
+                for operand, needed in _needs(timelines, node, chosen, truth) if chosen.size else ():
                     if needed.size:
                         condition = isinstance(node, f.Implies) and operand == f.Not(node.left)
-                        needed = needed if course.fold is None else course.fold[needed]
+                        needed = needed if timelines.fold is None else timelines.fold[needed]
                         masks[operand, premise or condition][needed] = True
     return found
 
 
-def causes(course: Course, needed: Needed) -> tuple[Cause, ...]:
+def causes(timelines: Timelines, needed: Needed) -> tuple[Cause, ...]:
     """What is `needed` of the predicates, earliest first."""
     found = []
     for (node, premise), samples in needed.items():
         if not isinstance(node, f.Compare | f.Proposition):
             continue
-        line = course.lines[node]
-        samples = on_trace(course, samples)
+        line = timelines.lines[node]
+        samples = on_trace(timelines, samples)
         for truth in (True, False):
             chosen = samples[(line.truth[samples] > 0) == truth]
             if chosen.size:
                 worst = int(chosen[np.abs(line.upper[chosen]).argmin()])
                 found.append(Cause(node, truth, intervals(chosen), worst, premise))
-    order = {node: index for index, node in enumerate(course.lines)}
+    order = {node: index for index, node in enumerate(timelines.lines)}
     return tuple(sorted(found, key=lambda cause: (cause.intervals[0, 0], order[cause.predicate])))
 
 
-def on_trace(course: Course, samples: np.ndarray) -> np.ndarray:
+def on_trace(timelines: Timelines, samples: np.ndarray) -> np.ndarray:
     """Samples of an unrolled lasso, as the trace's own."""
-    return samples if course.origin is None else np.unique(course.origin[samples])
+    return samples if timelines.origin is None else np.unique(timelines.origin[samples])
 
 
 def intervals(samples: np.ndarray) -> np.ndarray:
@@ -84,7 +84,7 @@ def intervals(samples: np.ndarray) -> np.ndarray:
     return np.column_stack([samples[np.r_[0, breaks + 1]], samples[np.r_[breaks, -1]]])
 
 
-def _needs(course: Course, node: Formula, samples: np.ndarray, truth: int) -> Needs:
+def _needs(timelines: Timelines, node: Formula, samples: np.ndarray, truth: int) -> Needs:
     """What makes `node` true (1) or false (-1) at all of `samples`."""
     match node:
         case f.Not(operand) | f.Named(operand):
@@ -96,65 +96,67 @@ def _needs(course: Course, node: Formula, samples: np.ndarray, truth: int) -> Ne
         case f.Junction(operands) if isinstance(node, f.And) == (truth > 0):
             yield from ((operand, samples) for operand in operands)
         case f.Junction(operands):
-            yield from _any_operand(course, operands, samples, truth)
+            yield from _any_operand(timelines, operands, samples, truth)
         case f.Implies():
             # Where the condition fails, that is the reason, even if the rest happens to be true as well.
             condition, consequence = expand(node).children
-            excused = course.lines[condition].truth[samples] > 0
+            excused = timelines.lines[condition].truth[samples] > 0
             yield condition, samples[excused] if truth > 0 else samples
             yield consequence, samples[~excused]
         case f.TimedUnary(operand):
-            starts, stops = _windows(course, node, samples)
+            starts, stops = _windows(timelines, node, samples)
             if isinstance(node, f.Always | f.Historically) == (truth > 0):
                 yield operand, _union(starts, stops)
             else:
-                yield operand, _witnesses(course, operand, starts, stops, truth)
+                yield operand, _witnesses(timelines, operand, starts, stops, truth)
         case f.Until() | f.Since():
-            yield from _until(course, node, samples, truth)
+            yield from _until(timelines, node, samples, truth)
         case _ if node.children:
             yield expand(node), samples
 
 
-def _strength(course: Course, node: Formula, samples: np.ndarray | slice, truth: int) -> np.ndarray:
+def _strength(timelines: Timelines, node: Formula, samples: np.ndarray | slice, truth: int) -> np.ndarray:
     """By how much `node` has the value `truth`; -1 where it does not have it."""
-    line = course.lines[node]
+    line = timelines.lines[node]
     return np.where(
         line.truth[samples] == truth, np.abs((line.lower if truth > 0 else line.upper)[samples]), -1
     )
 
 
-def _any_operand(course: Course, operands: tuple[Formula, ...], samples: np.ndarray, truth: int) -> Needs:
+def _any_operand(
+    timelines: Timelines, operands: tuple[Formula, ...], samples: np.ndarray, truth: int
+) -> Needs:
     """As few operands as a greedy choice gives: the widest first, and of those the strongest."""
 
     def merit(operand: Formula) -> tuple[int, float]:
-        strength = _strength(course, operand, samples, truth)
+        strength = _strength(timelines, operand, samples, truth)
         return int(np.count_nonzero(strength >= 0)), strength.min()
 
     left = samples
     for operand in sorted(operands, key=merit, reverse=True):
-        decided = course.lines[operand].truth[left] == truth
+        decided = timelines.lines[operand].truth[left] == truth
         yield operand, left[decided]
         left = left[~decided]
 
 
 def _witnesses(
-    course: Course, node: Formula, starts: np.ndarray, stops: np.ndarray, truth: int
+    timelines: Timelines, node: Formula, starts: np.ndarray, stops: np.ndarray, truth: int
 ) -> np.ndarray:
     """The strongest sample that serves every window or, if none does, each sample that serves one."""
-    shared = _strength(course, node, slice(starts[-1], stops[0]), truth)
+    shared = _strength(timelines, node, slice(starts[-1], stops[0]), truth)
     if shared.size and shared.max() >= 0:
         return np.array([starts[-1] + shared.argmax()])
     inside = _union(starts, stops)
-    return inside[course.lines[node].truth[inside] == truth]
+    return inside[timelines.lines[node].truth[inside] == truth]
 
 
-def _until(course: Course, node: f.TimedBinary, samples: np.ndarray, truth: int) -> Needs:
-    starts, stops = _windows(course, node, samples)
-    hold, goal = course.lines[node.left].truth, course.lines[node.right].truth
-    size, past = course.grid.size, isinstance(node, f.Since)
+def _until(timelines: Timelines, node: f.TimedBinary, samples: np.ndarray, truth: int) -> Needs:
+    starts, stops = _windows(timelines, node, samples)
+    hold, goal = timelines.lines[node.left].truth, timelines.lines[node.right].truth
+    size, past = timelines.grid.size, isinstance(node, f.Since)
     open_ended = np.zeros(samples.size, bool)
-    if not past and course.fold is None:
-        open_ended = (samples >= course.grid.covered(node.window)) | (node.window.high == np.inf)
+    if not past and timelines.fold is None:
+        open_ended = (samples >= timelines.grid.covered(node.window)) | (node.window.high == np.inf)
     if past:  # since is until, on the trace reversed
         samples, starts, stops = size - 1 - samples[::-1], size - stops[::-1], size - starts[::-1]
         hold, goal = hold[::-1], goal[::-1]
@@ -171,9 +173,9 @@ def _until(course: Course, node: f.TimedBinary, samples: np.ndarray, truth: int)
 
 
 def _windows(
-    course: Course, node: f.TimedUnary | f.TimedBinary, samples: np.ndarray
+    timelines: Timelines, node: f.TimedUnary | f.TimedBinary, samples: np.ndarray
 ) -> tuple[np.ndarray, ...]:
-    grid, first = course.grid, int(samples[0])
+    grid, first = timelines.grid, int(samples[0])
     span = grid.behind if isinstance(node, f.Historically | f.Once | f.Since) else grid.ahead
     return tuple(ends[samples - first] for ends in span(node.window, first, int(samples[-1]) + 1))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from falsum.logic.formula import Formula, lag
 from falsum.logic.grid import Grid
 from falsum.logic.kernels import TIE
-from falsum.logic.plan import Predicate, Run, Step, Windowed, operands_first
+from falsum.logic.plan import Pass, Predicate, Step, Windowed, operands_first
 from falsum.logic.structure import horizon
 from falsum.logic.verdict import Verdict
 
@@ -27,8 +27,8 @@ class Evaluation:
     undefined: bool = False  # the bounds differ, and the formula read a NaN
 
 
-def judge(formula: Formula, root: Step, below: Run, above: Run, grid: Grid) -> Evaluation:
-    """From the runs that bound the formula's step."""
+def judge(formula: Formula, root: Step, below: Pass, above: Pass, grid: Grid) -> Evaluation:
+    """From the passes that bound the formula's step."""
     lower, upper = below.values[root].item(0), above.values[root].item(0)
     verdict = Verdict.HOLDS if lower > 0 else Verdict.VIOLATED if upper < 0 else Verdict.UNKNOWN
     lower, upper = 0.0 if abs(lower) == TIE else lower, 0.0 if abs(upper) == TIE else upper
@@ -54,10 +54,10 @@ def too_short(formula: Formula, grid: Grid) -> bool:
     return needed > grid.end - grid.start + grid.slack(needed)
 
 
-def _why_undefined(step: Predicate, run: Run) -> str:
+def _why_undefined(step: Predicate, current: Pass) -> str:
     first = max(step.first - lag(step.term), 0)
     for name in step.names:
-        values = run.signals[name][0, first : step.last]
+        values = current.signals[name][0, first : step.last]
         if (gaps := values != values).any():  # unlike isnan, this takes labels too
             return f"signal '{name}' is NaN at time {step.grid.time[first + gaps.argmax()]:g}"
     return "the formula's arithmetic is undefined at some samples, as in 0/0 or the root of a negative"

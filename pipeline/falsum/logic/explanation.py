@@ -3,34 +3,33 @@
 import math
 from collections import defaultdict
 from functools import cached_property
-from importlib import import_module
-from typing import Any
 
 import numpy as np
 
+from falsum.displayable import Displayable
 from falsum.errors import FalsumError
 from falsum.logic.causes import Cause, Needed, causes, intervals, needed_samples, on_trace
 from falsum.logic.formula import Always, Formula
 from falsum.logic.monitor import evaluate
 from falsum.logic.parser import parse
 from falsum.logic.sentence import Narrator
-from falsum.logic.timeline import Course
+from falsum.logic.timeline import Timelines
 from falsum.logic.trace import Trace, as_trace
 from falsum.logic.verdict import Verdict
 
 
-class Explanation:
+class Explanation(Displayable):
     """Any trace on which the predicates agree with `causes` has the same verdict."""
 
     def __init__(self, formula: Formula, trace: Trace, prefix: bool = False) -> None:
         self.formula, self.trace = formula, trace
-        self._course = Course(formula, trace, prefix)
-        self.evaluation = self._course.evaluation
+        self._timelines = Timelines(formula, trace, prefix)
+        self.evaluation = self._timelines.evaluation
         if self.evaluation.reason:  # the reason should name only what the first sample depends on
             self.evaluation = evaluate(formula, trace, prefix)
         self._narrator = Narrator(trace, in_steps=prefix or trace.loop is not None)
         self._latest: dict[tuple[Formula, int], Needed] = {}
-        self.timelines = self._course.timelines()
+        self.timelines = self._timelines.of_subformulas()
 
     @cached_property
     def causes(self) -> tuple[Cause, ...]:
@@ -49,7 +48,7 @@ class Explanation:
 
     def causes_of(self, subformula: Formula, sample: int) -> tuple[Cause, ...]:
         """What gives a subformula its value at a sample; nothing, where the trace does not determine it."""
-        return causes(self._course, self._needed(subformula, sample))
+        return causes(self._timelines, self._needed(subformula, sample))
 
     def sentence_of(self, subformula: Formula, sample: int) -> str:
         found = self.causes_of(subformula, sample)
@@ -62,7 +61,7 @@ class Explanation:
         masks: dict[Formula, np.ndarray] = defaultdict(lambda: np.zeros(self.trace.time.size, bool))
         for (node, _), samples in self._needed(start, sample).items():
             if node in self.timelines:
-                masks[node][on_trace(self._course, samples)] = True
+                masks[node][on_trace(self._timelines, samples)] = True
         return {node: intervals(np.flatnonzero(mask)) for node, mask in masks.items()}
 
     def _needed(self, subformula: Formula, sample: int) -> Needed:
@@ -71,14 +70,8 @@ class Explanation:
         if not 0 <= sample < self.trace.time.size:
             raise FalsumError(f"There is no sample {sample}; the trace has {self.trace.time.size}.")
         if (subformula, sample) not in self._latest:  # marks and sentence are usually asked for together
-            self._latest = {(subformula, sample): needed_samples(self._course, subformula, sample)}
+            self._latest = {(subformula, sample): needed_samples(self._timelines, subformula, sample)}
         return self._latest[subformula, sample]
-
-    def plot(self) -> Any:
-        return import_module("falsum.report.display").plot(self)
-
-    def _repr_html_(self) -> str:
-        return import_module("falsum.report.display").html(self)
 
     def __repr__(self) -> str:
         return f"{self.evaluation.verdict}: {self.sentence}"

@@ -33,7 +33,7 @@ class Grid:
         self.start, self.end = self.time.item(0), self.time.item(-1)
         self.step = (self.end - self.start) / (self.size - 1 or 1)
         self._rounding = 4.5e-16 * max(-self.start, self.end)  # two units in the last place
-        ordered, self.even = kernels.survey(self.time, self._rounding + _STEP_SHARE / 4 * self.step)
+        ordered, self.even = kernels.ordered_and_even(self.time, self._rounding + _STEP_SHARE / 4 * self.step)
         if not (ordered and math.isfinite(self.step)):
             raise self._disorder()
 

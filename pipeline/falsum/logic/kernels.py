@@ -43,7 +43,7 @@ def _compiled_once_busy(**options: Any) -> Callable[[Callable[..., Any]], Callab
 
 
 @_compiled_once_busy()
-def survey(time: np.ndarray, slack: float) -> tuple[bool, bool]:
+def ordered_and_even(time: np.ndarray, slack: float) -> tuple[bool, bool]:
     """Whether the stamps never fall, and whether they are even to within `slack`. NaN is neither."""
     first, step = time[0], (time[-1] - time[0]) / max(time.size - 1, 1)
     strays = 0
@@ -94,7 +94,7 @@ def margins(
 
 
 @_compiled_once_busy(fastmath=_NO_NAN)
-def least(values: np.ndarray, sign: float) -> np.ndarray:
+def row_minima(values: np.ndarray, sign: float) -> np.ndarray:
     """The minimum of each row."""
     out = np.empty((values.shape[0], 1))
     for row in range(values.shape[0]):

@@ -13,9 +13,9 @@ from falsum.logic.formula import Formula
 from falsum.logic.grid import Grid
 from falsum.logic.kernels import count_unequal
 from falsum.logic.parser import parse
-from falsum.logic.plan import Plan, Run
+from falsum.logic.plan import Pass, Plan
 from falsum.logic.signals import SignalReader
-from falsum.logic.timeline import Course, Timeline, without_ties
+from falsum.logic.timeline import Timeline, Timelines, without_ties
 from falsum.logic.trace import Trace, as_trace, time_stamps
 from falsum.logic.verdict import Verdict
 
@@ -57,17 +57,17 @@ class Monitor:
         rows = max(1, _CHUNK // self._grid.size)
         for start in range(0, traces, rows):
             chunk = {name: values[start : start + rows] for name, values in batch.items()}
-            above = Run(chunk, min(rows, traces - start), math.inf, clip)
+            above = Pass(chunk, min(rows, traces - start), math.inf, clip)
             values = self._first_values(above)
             if clip and above.undefined:
-                lower = self._first_values(Run(chunk, above.traces, -math.inf, clip))
+                lower = self._first_values(Pass(chunk, above.traces, -math.inf, clip))
                 values = np.select([values < 0, lower > 0], [values, lower], np.nan)
             out[:, start : start + rows] = values
         return without_ties(out)
 
-    def _first_values(self, run: Run) -> np.ndarray:
-        self._plan.run(run)
-        return np.array([run.values[root][:, 0] for root in self._plan.roots]).reshape(-1, run.traces)
+    def _first_values(self, current: Pass) -> np.ndarray:
+        self._plan.run(current)
+        return np.array([current.values[root][:, 0] for root in self._plan.roots]).reshape(-1, current.traces)
 
     def evaluate(self, trace: Mapping[str, ArrayLike]) -> list[Evaluation]:
         """One evaluation a formula. A `Trace` is judged on its own stamps, and as a prefix if it stopped."""
@@ -109,13 +109,13 @@ def evaluate(formula: str | Formula, trace: Trace, prefix: bool = False) -> Eval
     """
     unit = as_trace(trace).units.get("time")
     if trace.loop is not None:
-        return Course(parse(formula, time_unit=unit), trace).evaluation
+        return Timelines(parse(formula, time_unit=unit), trace).evaluation
     return _monitor(formula, trace.time, prefix or trace.stopped is not None, unit).evaluate(trace.signals)[0]
 
 
 def timelines(formula: str | Formula, trace: Trace) -> dict[Formula, Timeline]:
     """Every subformula at every sample, parents first."""
-    return Course(parse(formula, time_unit=trace.units.get("time")), trace).timelines()
+    return Timelines(parse(formula, time_unit=trace.units.get("time")), trace).of_subformulas()
 
 
 _parsed = lru_cache(maxsize=256)(parse)

@@ -1,6 +1,6 @@
 """Formulas compiled for one time grid: a list of steps, each over just the samples that are needed.
 
-Negations are pushed down to the predicates, so every step is monotone. One run with all that is unknown
+Negations are pushed down to the predicates, so every step is monotone. One pass with all that is unknown
 set to +inf then bounds the robustness from above, and one with -inf from below.
 
 Unknown are a NaN, a window that holds no sample, and what lies past the end. An unbounded operator ends
@@ -29,7 +29,7 @@ _NOWHERE = np.empty(0, int)
 
 
 @dataclass(slots=True)
-class Run:
+class Pass:
     """One pass over a batch of traces. `signals` have shape (traces, samples)."""
 
     signals: Mapping[str, np.ndarray]
@@ -42,12 +42,12 @@ class Run:
 
 
 class Step:
-    """Computes a subformula at the samples from `first` up to `last`. A sign of -1 makes it the dual."""
+    """Computes a subformula at the samples from `first` up to `last`. A sign of -1 negates it."""
 
     def __init__(self, sign: float, *operands: Step) -> None:
         self.sign, self.operands = sign, operands
         self.first = self.last = 0
-        self.spent: list[Step] = []  # operands that no later step reads
+        self.releases: list[Step] = []  # operands that no later step reads
         self.overruns = False  # it looks past the end of the trace
         self.unsampled = _NOWHERE  # which of its windows lie between two samples
 
@@ -56,20 +56,20 @@ class Step:
             self.first = min(self.first, first) if self.last else first
             self.last = max(self.last, last)
 
-    def read(self, run: Run, first: int, last: int) -> np.ndarray:
+    def read(self, current: Pass, first: int, last: int) -> np.ndarray:
         if first >= last:
-            return np.empty((run.traces, 0))
-        values = run.values[self]
+            return np.empty((current.traces, 0))
+        values = current.values[self]
         if first == self.first and last == self.last:
             return values
         return np.ascontiguousarray(values[:, first - self.first : last - self.first])
 
     def prepare(self, grid: Grid) -> None:
-        """Once its own samples are settled, tell the operands which of theirs are needed."""
+        """Tells the operands which samples it needs of them, once it knows which are needed of itself."""
         for operand in self.operands:
             operand.need(self.first, self.last)
 
-    def compute(self, run: Run) -> np.ndarray:
+    def compute(self, current: Pass) -> np.ndarray:
         raise NotImplementedError
 
 
@@ -104,38 +104,38 @@ class Predicate(Step):
         self.grid, self.names = grid, f.signal_names(self.term)
         self.plain = isinstance(self.term, f.Signal) and self.label is None and self.term.name != "time"
 
-    def compute(self, run: Run) -> np.ndarray:
-        out = np.empty((run.traces, self.last - self.first))
+    def compute(self, current: Pass) -> np.ndarray:
+        out = np.empty((current.traces, self.last - self.first))
         if self.plain:  # the usual case, without the cost of the general one
-            values = run.signals[self.names[0]][self.samples]
+            values = current.signals[self.names[0]][self.samples]
         else:
-            values = term_values(self.term, run.signals, self.samples)
+            values = term_values(self.term, current.signals, self.samples)
             if self.label is not None:
                 values = np.where(values != values, np.nan, values == self.label)
-            elif clocks := [name for name in self.names if self._is_clock(name, run.signals[name])]:
-                values = self._without_rounding(values, run, clocks)
+            elif clocks := [name for name in self.names if self._is_clock(name, current.signals[name])]:
+                values = self._without_rounding(values, current, clocks)
             values = values if np.ndim(values) else np.full(out.shape, values)
         values = np.ascontiguousarray(values, float)
-        if kernels.margins(values, self.level, self.sign, self.absolute, self.tie, run.unknown, out):
-            run.undefined.add(self)
+        if kernels.margins(values, self.level, self.sign, self.absolute, self.tie, current.unknown, out):
+            current.undefined.add(self)
         return out
 
     def _is_clock(self, name: str, values: np.ndarray) -> bool:
         """Whether the signal is the time, by that name or as a log's time column."""
         return name == "time" or (values.item(-1) == self.grid.end and bool((values == self.grid.time).all()))
 
-    def _without_rounding(self, values: np.ndarray, run: Run, clocks: list[str]) -> np.ndarray:
+    def _without_rounding(self, values: np.ndarray, current: Pass, clocks: list[str]) -> np.ndarray:
         """A value that differs from the level only by the rounding of time stamps is at the level."""
         with np.errstate(all="ignore"):
-            error = term_error(self.term, run.signals, dict.fromkeys(clocks, self.grid.stamp_error))
+            error = term_error(self.term, current.signals, dict.fromkeys(clocks, self.grid.stamp_error))
             error = error[self.samples] if np.ndim(error) else error
             return np.where(np.abs(values - self.level) < error, self.level, values)
 
 
 class Minimum(Step):
-    def compute(self, run: Run) -> np.ndarray:
+    def compute(self, current: Pass) -> np.ndarray:
         combine = np.minimum if self.sign > 0 else np.maximum
-        first, *others = [operand.read(run, self.first, self.last) for operand in self.operands]
+        first, *others = [operand.read(current, self.first, self.last) for operand in self.operands]
         out = None
         for other in others:
             first = out = combine(first, other, out=out)
@@ -154,13 +154,13 @@ class Shift(Step):
         self.overruns = self.last + self.by > grid.size
         self.operands[0].need(*self.source)
 
-    def compute(self, run: Run) -> np.ndarray:
-        beyond = np.inf if run.clip else run.unknown
+    def compute(self, current: Pass) -> np.ndarray:
+        beyond = np.inf if current.clip else current.unknown
         edge = beyond if self.by > 0 else -self.sign * np.inf
-        out = np.full((run.traces, self.last - self.first), edge)
+        out = np.full((current.traces, self.last - self.first), edge)
         start, stop = self.source
         offset = self.first + self.by
-        out[:, start - offset : stop - offset] = self.operands[0].read(run, start, stop)
+        out[:, start - offset : stop - offset] = self.operands[0].read(current, start, stop)
         return out
 
 
@@ -190,40 +190,40 @@ class Windowed(Step):
         for operand in self.operands:
             operand.need(*self.source)
 
-    def open_towards(self, run: Run, direction: float) -> bool:
+    def open_towards(self, current: Pass, direction: float) -> bool:
         """Whether samples past the end, which can move the value in one `direction` only, count here."""
-        return self.covered < self.last and not run.clip and run.unknown * direction > 0
+        return self.covered < self.last and not current.clip and current.unknown * direction > 0
 
-    def still_waiting(self, run: Run) -> bool:
-        return self.waits and not run.clip and run.unknown > 0
+    def still_waiting(self, current: Pass) -> bool:
+        return self.waits and not current.clip and current.unknown > 0
 
-    def unknown_where_unsampled(self, out: np.ndarray, run: Run) -> np.ndarray:
-        if self.unsampled.size and not run.clip:
-            out[:, self.unsampled] = run.unknown
+    def unknown_where_unsampled(self, out: np.ndarray, current: Pass) -> np.ndarray:
+        if self.unsampled.size and not current.clip:
+            out[:, self.unsampled] = current.unknown
         return out
 
 
-class Throughout(Windowed):
+class WindowMinimum(Windowed):
     """`always` and `historically`."""
 
-    def minima(self, run: Run) -> np.ndarray:
-        values = self.operands[0].read(run, *self.source)
+    def minima(self, current: Pass) -> np.ndarray:
+        values = self.operands[0].read(current, *self.source)
         if self.last - self.first == 1:
-            return kernels.least(values, self.sign)
-        out = np.empty((run.traces, self.last - self.first))
+            return kernels.row_minima(values, self.sign)
+        out = np.empty((current.traces, self.last - self.first))
         kernels.sliding_min(values, self.starts, self.stops, self.source[0], self.sign, out)
         return out
 
-    def compute(self, run: Run) -> np.ndarray:
-        out = self.minima(run)
-        if self.open_towards(run, -self.sign):
-            out[:, self.covered - self.first :] = run.unknown
-        if self.still_waiting(run):
+    def compute(self, current: Pass) -> np.ndarray:
+        out = self.minima(current)
+        if self.open_towards(current, -self.sign):
+            out[:, self.covered - self.first :] = current.unknown
+        if self.still_waiting(current):
             out[out < 0] = np.inf
-        return self.unknown_where_unsampled(out, run)
+        return self.unknown_where_unsampled(out, current)
 
 
-class Approach(Throughout):
+class BeforeWindow(WindowMinimum):
     """The minimum between a sample and its window, where the left side of `until` must hold as well."""
 
     def span(self, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
@@ -234,13 +234,13 @@ class Approach(Throughout):
 
     def prepare(self, grid: Grid) -> None:
         super().prepare(grid)
-        self.unsampled = _NOWHERE  # a stretch without samples is a window that begins at once
+        self.unsampled = _NOWHERE  # with no sample before the window, the left side owes nothing
 
-    def compute(self, run: Run) -> np.ndarray:
-        return self.minima(run)
+    def compute(self, current: Pass) -> np.ndarray:
+        return self.minima(current)
 
 
-class Handover(Windowed):
+class WindowUntil(Windowed):
     """`until` and `since`, from the near end of the window on."""
 
     def prepare(self, grid: Grid) -> None:
@@ -248,17 +248,17 @@ class Handover(Windowed):
         if self.past:  # since is until, on the trace reversed
             self.starts, self.stops = -self.stops[::-1], -self.starts[::-1]
 
-    def compute(self, run: Run) -> np.ndarray:
-        hold, goal = (operand.read(run, *self.source) for operand in self.operands)
+    def compute(self, current: Pass) -> np.ndarray:
+        hold, goal = (operand.read(current, *self.source) for operand in self.operands)
         starts, stops, base = self.starts, self.stops, int(self.starts[0])
-        out = np.empty((run.traces, self.last - self.first))
+        out = np.empty((current.traces, self.last - self.first))
         if self.past:
             kernels.sliding_until(
                 hold[:, ::-1].copy(), goal[:, ::-1].copy(), starts, stops, base, self.sign, out
             )
-            return self.unknown_where_unsampled(out[:, ::-1].copy(), run)
+            return self.unknown_where_unsampled(out[:, ::-1].copy(), current)
         kernels.sliding_until(hold, goal, starts, stops, base, self.sign, out)
-        ends_early, waiting = self.open_towards(run, self.sign), self.still_waiting(run)
+        ends_early, waiting = self.open_towards(current, self.sign), self.still_waiting(current)
         if ends_early or waiting:
             # The goal may yet come, if the left side has held to the end.
             held = np.empty_like(out)
@@ -266,7 +266,7 @@ class Handover(Windowed):
             undecided = waiting & (out < 0)
             undecided[:, self.covered - self.first :] |= ends_early
             (np.maximum if self.sign > 0 else np.minimum)(out, held, out=out, where=undecided)
-        return self.unknown_where_unsampled(out, run)
+        return self.unknown_where_unsampled(out, current)
 
 
 class Plan:
@@ -289,31 +289,31 @@ class Plan:
         for step in self.steps:
             if step.overruns or step.unsampled.size or any(one in self._uncertain for one in step.operands):
                 self._uncertain[step] = None
-        # A value is dropped after its last use, unless it is a result or the second of two runs needs it.
+        # A value is dropped after its last use, unless it is a result or the second of two passes needs it.
         last_user = {operand: step for step in self.steps for operand in step.operands if operand.last}
         shared = {step for user in self._uncertain for step in user.operands} - self._uncertain.keys()
         kept = set(self.steps) if everywhere else {*self.roots, *shared}
         for operand, step in last_user.items():
             if operand not in kept:
-                step.spent.append(operand)
+                step.releases.append(operand)
 
-    def run(self, run: Run, steps: Sequence[Step] | None = None) -> Run:
-        values = run.values
+    def run(self, current: Pass, steps: Sequence[Step] | None = None) -> Pass:
+        values = current.values
         for step in self.steps if steps is None else steps:
-            computed = step.compute(run)
-            values[step] = computed if run.fold is None else computed.take(run.fold, axis=1)
-            for operand in step.spent:
+            computed = step.compute(current)
+            values[step] = computed if current.fold is None else computed.take(current.fold, axis=1)
+            for operand in step.releases:
                 values.pop(operand, None)
-        return run
+        return current
 
-    def bounds(self, signals: Mapping[str, np.ndarray]) -> tuple[Run, Run]:
-        """The runs that bound one trace's robustness from below and above; one run, if all is known."""
-        upper = self.run(Run(signals, 1, np.inf))
+    def bounds(self, signals: Mapping[str, np.ndarray]) -> tuple[Pass, Pass]:
+        """The passes that bound one trace's robustness from below and above; the same, if all is known."""
+        upper = self.run(Pass(signals, 1, np.inf))
         if upper.undefined:
-            return self.run(Run(signals, 1, -np.inf)), upper
+            return self.run(Pass(signals, 1, -np.inf)), upper
         if not self._uncertain:
             return upper, upper
-        return self.run(Run(signals, 1, -np.inf, values=dict(upper.values)), list(self._uncertain)), upper
+        return self.run(Pass(signals, 1, -np.inf, values=dict(upper.values)), list(self._uncertain)), upper
 
     def _step(self, node: Formula, sign: float, recurring: bool) -> Step:
         """A node is `recurring` where it must hold at each sample of a window, as inside `always`."""
@@ -344,14 +344,14 @@ class Plan:
                 own = sign if isinstance(node, f.Always | f.Historically) else -sign
                 inner = step(operand, sign, recurring or own > 0)
                 waits = recurring and endless and own < 0
-                return Throughout(own, inner, window=window, past=past, waits=waits)
+                return WindowMinimum(own, inner, window=window, past=past, waits=waits)
             case f.Until(left, right, window) | f.Since(left, right, window):
                 hold, goal = step(left, sign, recurring or sign > 0), step(right, sign, recurring or sign < 0)
                 waits = recurring and endless and sign > 0
-                handover = Handover(sign, hold, goal, window=window, past=past, waits=waits)
+                until = WindowUntil(sign, hold, goal, window=window, past=past, waits=waits)
                 if not window.low:
-                    return handover
-                return Minimum(sign, Approach(sign, hold, window=window, past=past), handover)
+                    return until
+                return Minimum(sign, BeforeWindow(sign, hold, window=window, past=past), until)
             case f.AllPaths() | f.SomePath():
                 raise FalsumError(
                     f"'{node}' speaks of all the runs of a model, so one trace cannot decide it."

@@ -12,7 +12,7 @@ from falsum.logic.evaluation import judge
 from falsum.logic.formula import Formula
 from falsum.logic.grid import Grid
 from falsum.logic.kernels import TIE
-from falsum.logic.plan import Plan, Run, Step
+from falsum.logic.plan import Pass, Plan, Step
 from falsum.logic.signals import SignalReader
 from falsum.logic.trace import Trace
 
@@ -35,8 +35,8 @@ class Timeline:
         return np.where(self.lower == self.upper, self.lower, np.nan)
 
 
-class Course:
-    """A formula along a trace: `lines` has each subformula, and what derived operators stand for.
+class Timelines:
+    """A formula along a trace. `lines` has a timeline for each subformula, also of expanded operators.
 
     A lasso is unrolled until every subformula repeats with the loop, and then as far as a window can
     see from there. `fold` takes that tail back to the samples it repeats, and `origin` takes every
@@ -57,13 +57,13 @@ class Course:
             self.grid = Grid(np.arange(self.fold.size))
             signals = {name: values[:, self.origin] for name, values in signals.items()}
             plan = Plan([formula], self.grid, everywhere=True)
-            below = above = plan.run(Run(signals, 1, math.inf, clip=True, fold=self.fold))
+            below = above = plan.run(Pass(signals, 1, math.inf, clip=True, fold=self.fold))
             if above.undefined:
-                below = plan.run(Run(signals, 1, -math.inf, clip=True, fold=self.fold))
+                below = plan.run(Pass(signals, 1, -math.inf, clip=True, fold=self.fold))
         self.evaluation = judge(formula, plan.roots[0], below, above, self.grid)
         self.lines = {node: _timeline(steps, below, above) for node, steps in plan.compiled.items()}
 
-    def timelines(self) -> dict[Formula, Timeline]:
+    def of_subformulas(self) -> dict[Formula, Timeline]:
         """The formula's own subformulas, parents first. A lasso shows its first time round the loop."""
         lines = {node: self.lines[node] for node in f.subformulas(self.formula)}
         if self.fold is None:
@@ -80,7 +80,7 @@ def without_ties(values: np.ndarray) -> np.ndarray:
     return np.where(ties, 0.0, values) if ties.any() else values
 
 
-def _timeline(steps: dict[tuple[float, bool], Step], below: Run, above: Run) -> Timeline:
+def _timeline(steps: dict[tuple[float, bool], Step], below: Pass, above: Pass) -> Timeline:
     """A subformula that stands in several places gets the tightest bounds that any of them gives."""
     lowers, uppers = [], []
     for (sign, _), step in steps.items():

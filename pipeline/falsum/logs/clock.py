@@ -148,7 +148,7 @@ def _days(column: Column, given: str | None) -> np.ndarray:
             failure = max(failure, int(start))
             continue
         reading = [day - days[0] for day in days]
-        # A short year seldom comes first: only where the other readings would make the log longer.
+        # A year of two digits seldom comes first, so ymd counts only if it gives the shortest log.
         if order != "ymd" or all(days == sorted(days) and reading[-1] < other[-1] for other in readings):
             readings.append(reading)
             orders.append(order)

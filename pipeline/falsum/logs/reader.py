@@ -73,7 +73,7 @@ def read_log(
     path: str | PathLike[str], signals: Formula | Collection[str] | None, options: Options
 ) -> tuple[Trace, list[str]]:
     """As `read_trace`, with notes on what was assumed."""
-    with _naming(path):
+    with naming(path):
         log = _Log(Path(path), signals, options)
         if log.formula is None:
             return log.read(), list(log.table.notes)
@@ -190,7 +190,8 @@ def _open_table(path: Path, names: Collection[str], header_row: int | None) -> P
 
 
 @contextmanager
-def _naming(path: str | PathLike[str]) -> Iterator[None]:
+def naming(path: str | PathLike[str]) -> Iterator[None]:
+    """Puts the file's name in front of any error."""
     try:
         yield
     except (FalsumError, pa.ArrowException, UnicodeError) as error:

@@ -27,12 +27,14 @@ _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]|#+$)")  # but not a spreadsheet's e
 
 
 class TextTable:
-    """The header is the row, under the separator, that names most of the columns that are wanted."""
+    """Of all rows and separators, the pair that names most of the wanted columns gives the header."""
 
     def __init__(self, data: bytes, names: Collection[str], header_row: int | None = None) -> None:
         self.data = _as_utf8(data)
         head = self.data[:_HEAD_BYTES].decode(errors="ignore")
-        heads = {separator: _head(head, separator) for separator in _SEPARATORS if separator in head + ","}
+        heads = {
+            separator: _first_rows(head, separator) for separator in _SEPARATORS if separator in head + ","
+        }
         wanted = {key(name) for name in names}
         candidates = [
             (separator, index)
@@ -44,7 +46,9 @@ class TextTable:
             raise FalsumError(
                 f"There is no header in row {header_row}." if header_row else "The file is empty."
             )
-        self.separator, index = max(candidates, key=lambda at: _merit(heads[at[0]][at[1]][1], at[0], wanted))
+        self.separator, index = max(
+            candidates, key=lambda at: _header_score(heads[at[0]][at[1]][1], at[0], wanted)
+        )
         (self.header_line, cells), *below = heads[self.separator][index:]
         self.headers = [Header.read(cell) for cell in _uncommented(cells, self.separator)]
         while self.headers and not self.headers[-1].text:
@@ -93,7 +97,7 @@ class TextTable:
     def drop_torn_row(self, crashed: bool) -> bool:
         """Drops a last line that has no end, if it lacks cells or its writer `crashed`. True if it did."""
         whole, _, last = self.data.rpartition(b"\n")
-        rows = _head(last.decode(), self.separator)
+        rows = _first_rows(last.decode(), self.separator)
         if not (whole and rows) or (len(rows[0][1]) >= len(self.headers) and not crashed):
             return False
         self.data = whole + b"\n"
@@ -104,7 +108,9 @@ class TextTable:
         cells = None
         if len(self.first_row) >= len(self.headers):
             types = {index: _plain_type(self.first_row[index], mark) for index in indices}
-            cells = self._regular(types, mark) or self._regular(dict.fromkeys(indices, pa.string()), None)
+            cells = self._read_with_arrow(types, mark) or self._read_with_arrow(
+                dict.fromkeys(indices, pa.string()), None
+            )
         if cells is None:
             picked = [[row[index] for index in indices] for _, row in self._rows()]
             cells = [pa.chunked_array([column], pa.string()) for column in zip(*picked, strict=True)]
@@ -113,7 +119,9 @@ class TextTable:
         cells = [pc.utf8_trim(one, " \t\xa0\"'") if one.type == pa.string() else one for one in cells]
         return [Column(self.headers[k], one, self._row_of) for k, one in zip(indices, cells, strict=True)]
 
-    def _regular(self, types: dict[int, pa.DataType], mark: str | None) -> list[pa.ChunkedArray] | None:
+    def _read_with_arrow(
+        self, types: dict[int, pa.DataType], mark: str | None
+    ) -> list[pa.ChunkedArray] | None:
         """The quick way, for a file whose every line is a whole row; None for any other."""
         data, width = self.data, len(self.first_row)
         header_end = next(islice(re.finditer(rb"\r\n?|\n", data), self.header_line - 1, None), None)
@@ -216,7 +224,7 @@ def _records(text: str, separator: str, skip: int | None = None) -> Iterator[tup
             ) from None
 
 
-def _head(text: str, separator: str) -> list[tuple[int, list[str]]]:
+def _first_rows(text: str, separator: str) -> list[tuple[int, list[str]]]:
     rows = list(islice(_records(text, separator), _HEAD_ROWS))
     if separator != " " and any(len(cells) > MAX_COLUMNS for _, cells in rows):
         raise FalsumError(f"A text file may have {MAX_COLUMNS:,} columns at most.")
@@ -230,7 +238,7 @@ def _uncommented(cells: list[str], separator: str) -> list[str]:
     return [cells[0].lstrip("#% ") or cells[0], *cells[1:]]
 
 
-def _merit(cells: list[str], separator: str, wanted: set[str]) -> tuple[int, bool, int]:
+def _header_score(cells: list[str], separator: str, wanted: set[str]) -> tuple[int, bool, int]:
     if _VALUE.fullmatch(cells[0]):  # a row of values
         return 0, False, 0
     words = [cell for cell in _uncommented(cells, separator) if cell.strip() and not _VALUE.fullmatch(cell)]

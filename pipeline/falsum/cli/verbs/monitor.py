@@ -5,26 +5,23 @@
   falsum monitor limits.stl drive.csv --report drive.html
 
 Columns are matched whatever their letter case, spaces or units: engine_speed finds "Engine Speed [rpm]".
-Exit status: 0 if the formula holds on every trace, 1 for a violation, 3 if a trace is too short
-to tell, 2 if the formula or a file cannot be read.
+Exit status: 0 if the formula holds on every trace, 1 for a violation, 3 if a trace leaves it open,
+2 if the formula or a file cannot be read, or an option is needed to settle its reading.
 """
 
 import argparse
 import json
 import math
-import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from falsum.errors import FalsumError
-from falsum.logic.verdict import Verdict
-from falsum.output_files import Output, output_file
 from falsum.workflows.status import BAD_INPUT, gate
 
 if TYPE_CHECKING:
     from falsum.logic.explanation import Explanation
-    from falsum.logic.formula import Formula
+
+_READER_OPTIONS = ("time", "step", "time_unit", "decimal", "dates", "header_row", "hold")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,66 +42,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    formula = _formula(arguments.formula, arguments.const)
-    pages = [
-        page and output_file(page, Output.PAGE, "--report")
-        for page in _pages(arguments.report, arguments.files)
-    ]
-    verdicts: list[Verdict] = []
-    for path, page in zip(arguments.files, pages, strict=True):
-        try:
-            explanation = _explain(formula, path, arguments)
-        except FalsumError as error:  # the other files still get their verdicts
-            print(f"falsum: {error}", file=sys.stderr)
+    from falsum.workflows.monitor import monitor
+
+    constants = {name.strip(): value for name, _, value in (one.partition("=") for one in arguments.const)}
+    options = {name: getattr(arguments, name) for name in _READER_OPTIONS}
+    verdicts = []
+    for log in monitor(arguments.formula, arguments.files, constants, arguments.report, **options):
+        for note in log.notes:
+            print(f"falsum: {log.path}: {note}", file=sys.stderr)
+        if log.explanation is None:
+            print(f"falsum: {log.error}", file=sys.stderr)
             continue
-        verdicts.append(explanation.evaluation.verdict)
-        _show(explanation, path, page, arguments.json)
+        verdicts.append(log.explanation.evaluation.verdict)
+        _show(log.explanation, log.path, log.page, arguments.json)
     return gate(verdicts) if len(verdicts) == len(arguments.files) else BAD_INPUT
-
-
-def _formula(text: str, settings: list[str]) -> "Formula":
-    from falsum.logic.parser import parse
-    from falsum.logic.structure import with_a_past
-    from falsum.workflows.config.reader import read_formula
-
-    text = read_formula(text)
-    constants: dict[str, Any] = {
-        name.strip(): value for name, _, value in (s.partition("=") for s in settings)
-    }
-    for name in constants:
-        if not re.search(rf"\b{re.escape(name)}\b", text):
-            raise FalsumError(f"--const sets '{name}', which the formula does not mention.")
-    return with_a_past(parse(text, constants))
-
-
-def _pages(target: Path | None, files: list[Path]) -> list[Path | None]:
-    if target is None:
-        return [None] * len(files)
-    if target.suffix.lower() in (".html", ".htm"):
-        if len(files) > 1:
-            raise FalsumError("With several files, --report names a folder; each gets its own page in it.")
-        return [target]
-    stems = [path.stem for path in files]
-    if len({stem.casefold() for stem in stems}) < len(stems):
-        stems = [f"{number}-{stem}" for number, stem in enumerate(stems, 1)]
-    return [target / f"{stem}.html" for stem in stems]
-
-
-def _explain(formula: "Formula", path: Path, arguments: argparse.Namespace) -> "Explanation":
-    from falsum.logic.explanation import explain
-    from falsum.logs.reader import Options, read_log
-
-    names = ("time", "step", "time_unit", "decimal", "dates", "header_row", "hold")
-    trace, notes = read_log(path, formula, Options(**{name: getattr(arguments, name) for name in names}))
-    for note in notes:
-        print(f"falsum: {path}: {note}", file=sys.stderr)
-    try:
-        explanation = explain(formula, trace)
-        if explanation.evaluation.verdict is not Verdict.UNKNOWN and not explanation.causes:
-            raise FalsumError("No sample bears on the verdict, so nothing was checked.")
-    except FalsumError as error:
-        raise FalsumError(f"{path}: {error}") from None
-    return explanation
 
 
 def _show(explanation: "Explanation", path: Path, page: Path | None, as_json: bool) -> None:
@@ -113,13 +64,9 @@ def _show(explanation: "Explanation", path: Path, page: Path | None, as_json: bo
         robustness = result.robustness if math.isfinite(result.robustness) else None
         facts = {"verdict": result.verdict, "robustness": robustness, "reason": result.reason}
         print(json.dumps({"file": str(path), **facts, "explanation": explanation.sentence}))
-    else:
-        from falsum.report.terminal import print_explanation
+        return
+    from falsum.report.terminal import print_explanation
 
-        print_explanation(explanation, str(path))
+    print_explanation(explanation, str(path))
     if page is not None:
-        from falsum.report.page import write_trace_page
-
-        write_trace_page(explanation, page, str(path))
-        if not as_json:
-            print(f"  Report: {page}")
+        print(f"  Report: {page}")
