@@ -54,6 +54,7 @@ SAVED = {
     "index column": ",time,speed,door_open\n0,0,1.5,0\n1,0.5,-2,1\n2,2,1234.5,1\n",
     "headers": CLEAN.replace("time,speed,door_open", ' Time (s), "SPEED, mph" ,Door Open'),
     "row of units": CLEAN.replace("open\n", "open\n[s],mph,-\n"),
+    "row of dashes": CLEAN.replace("open\n", "open\n-,-,\n"),
     "milliseconds": "t_ms,speed,DoorOpen\n0,1.5,FALSE\n500,-2,True\n2000,1234.5,yes\n",
     "notes": 'time,note,speed,door_open\n0,"a,\nb",1.5,0\n0.5,,-2,1\n2,n/a,1234.5,1\n',
 }

@@ -252,6 +252,8 @@ def _is_units(cells: list[str], following: list[str], headers: list[Header]) -> 
     """A row in which some word stands above a value, and no cell could be data."""
     if any(_VALUE.fullmatch(cell) or _DATUM.search(cell) for cell in cells):
         return False
+    if not "".join(cells).strip("- "):  # dashes say "no unit", but without a time column they may be gaps
+        return any(header.is_time for header in headers)
     above_value = could_be_label = False
     for cell, below, header in zip(map(str.strip, cells), following, headers, strict=False):
         if cell.lower() in MISSING and cell != "nA":  # nanoamperes
