@@ -261,11 +261,13 @@ class WindowUntil(Windowed):
         ends_early, waiting = self.open_towards(current, self.sign), self.still_waiting(current)
         if ends_early or waiting:
             # The goal may yet come, if the left side has held to the end.
-            held = np.empty_like(out)
-            kernels.sliding_min(hold, starts, stops, base, self.sign, held)
-            undecided = waiting & (out < 0)
-            undecided[:, self.covered - self.first :] |= ends_early
-            (np.maximum if self.sign > 0 else np.minimum)(out, held, out=out, where=undecided)
+            first = 0 if waiting else self.covered - self.first
+            tail = out[:, first:]
+            held = np.empty(tail.shape)
+            kernels.sliding_min(hold, starts[first:], stops[first:], base, self.sign, held)
+            undecided = waiting & (tail < 0)
+            undecided[:, self.covered - self.first - first :] |= ends_early
+            (np.maximum if self.sign > 0 else np.minimum)(tail, held, out=tail, where=undecided)
         return self.unknown_where_unsampled(out, current)
 
 
