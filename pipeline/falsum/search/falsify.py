@@ -10,7 +10,8 @@ from falsum.search.history import Recall
 from falsum.search.loop import Observer, Search
 from falsum.search.problems import Requirements
 from falsum.search.result import Result
-from falsum.search.strategy import Observation, StrategySpec
+from falsum.search.strategy import Observation
+from falsum.search.strategy_catalog import StrategySpec
 from falsum.systems.model import Model
 
 

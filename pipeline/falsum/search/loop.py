@@ -23,7 +23,8 @@ from falsum.search.judge import Judge
 from falsum.search.problems import Requirements, problems_of
 from falsum.search.result import Result
 from falsum.search.runner import Observed, Runner
-from falsum.search.strategy import Observation, Proposal, Strategy, StrategySpec, make_strategy
+from falsum.search.strategy import Observation, Proposal, Strategy
+from falsum.search.strategy_catalog import StrategySpec, make_strategy
 from falsum.search.watchdog import CONTROL, Watchdog
 from falsum.systems.model import FINEST, Model
 from falsum.systems.watching import watching

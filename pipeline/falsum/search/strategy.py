@@ -5,23 +5,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from importlib import import_module
-from inspect import signature
 from itertools import count
 from numbers import Real
-from pkgutil import iter_modules
 from typing import Any
 
 import numpy as np
 
-from falsum.errors import FalsumError, unknown_name
+from falsum.errors import FalsumError
 from falsum.inputs.space import Space
 from falsum.inputs.stimulus import Stimulus
 from falsum.logic import structure
 from falsum.logic.formula import Formula
 from falsum.logic.trace import Trace
-from falsum.search import strategies
-from falsum.systems.references import is_reference, resolve
 
 
 @dataclass(frozen=True)
@@ -121,36 +116,3 @@ class Strategy(ABC):
     def digest(self, trace: Trace) -> np.ndarray | None:
         """What to keep of a trace: an array of modest size, stored with the run and passed to `tell`."""
         return None
-
-
-StrategySpec = str | Mapping[str, Any] | type[Strategy]
-
-
-def builtin_strategies() -> list[str]:
-    return sorted(module.name for module in iter_modules(strategies.__path__) if module.name[0] != "_")
-
-
-def make_strategy(spec: StrategySpec, problem: Problem, rng: np.random.Generator) -> Strategy:
-    """From a name, a class or its `path.py:name`, or from a mapping of `name` and options."""
-    options = dict(spec) if isinstance(spec, Mapping) else {"name": spec}
-    kind = options.pop("name", "auto")
-    if is_reference(kind):
-        kind = resolve(kind)
-    elif isinstance(kind, str):
-        if kind not in builtin_strategies():
-            raise unknown_name("strategy", kind, builtin_strategies())
-        kind = import_module(f"{strategies.__name__}.{kind}").STRATEGY
-    if not callable(kind) or (isinstance(kind, type) and not issubclass(kind, Strategy)):
-        raise FalsumError(f"A strategy must be a subclass of falsum.Strategy, not {kind!r}.")
-    name, arguments = getattr(kind, "__name__", "The strategy"), signature(kind)
-    for method in sorted(getattr(kind, "__abstractmethods__", ())):
-        raise FalsumError(f"{name} needs a method '{method}'.")
-    if not any(argument.kind is argument.VAR_KEYWORD for argument in arguments.parameters.values()):
-        known = list(arguments.parameters)[2:]
-        for key in options.keys() - known:
-            raise unknown_name("strategy option", key, known)
-    try:
-        arguments.bind(problem, rng, **options)
-    except TypeError as error:
-        raise FalsumError(f"{name} cannot be made as {name}(problem, rng, **options): {error}.") from None
-    return kind(problem, rng, **options)
