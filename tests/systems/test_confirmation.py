@@ -76,3 +76,8 @@ def test_a_violation_that_a_fresh_process_gave_stands_though_it_does_not_repeat(
 def test_a_requirement_that_has_its_counterexample_costs_no_more_confirmations():
     result, _ = search(solved(lambda level: 0), {"easy": "always(y < -1)", "safe": "always(y < 2)"})
     assert (result.confirmations, len(result.requirements["easy"].counterexamples)) == (1, 1)
+
+
+def test_a_true_blow_up_is_a_violation_though_its_peak_never_converges():
+    model = falsum.load_model("ode", rhs=lambda t, x: x**2, states={"x": (0.96, 0.97)}, horizon=2, step=0.1)
+    assert search(model, "always(x < 1e3)")[0].verdict == "violated"

@@ -18,7 +18,8 @@ from falsum.search.history import History
 from falsum.search.judge import Judge
 from falsum.search.loop import Observer
 from falsum.search.result import Result, Simulation
-from falsum.search.strategy import Observation, Problem, Proposal, Strategy, StrategySpec, make_strategy
+from falsum.search.strategy import Observation, Problem, Proposal, Strategy
+from falsum.search.strategy_catalog import StrategySpec, make_strategy
 from falsum.systems.model import FINEST, Model
 
 PATIENCE = 6  # simulations without progress, after which the target first comes nearer

@@ -47,11 +47,11 @@ class Confirmer:
     def _refine(self, found: Observed) -> Observed:
         """Integrate ever more finely, until two levels agree or the violation is gone."""
         first, coarse = found.observation, found
-        start = first.proposal.stimulus.refinement
+        start, step = first.proposal.stimulus.refinement, self._runner.model.step
         for spent, level in enumerate(range(start + 1, FINEST + 1), 1):
             stimulus = replace(first.proposal.stimulus, refinement=level)
             fine = self._again.run(replace(first.proposal, stimulus=stimulus))
-            if _converged(coarse.observation, fine.observation):
+            if _converged(coarse.observation, fine.observation) or _blow_up_together(coarse, fine, step):
                 return _noted(coarse, confirmations=spent)
             change = _change(coarse.observation, fine.observation, "when integrated more finely")
             if fine.observation.failure is not None:
@@ -86,6 +86,13 @@ def _converged(coarse: Observation, fine: Observation) -> bool:
     return _violates_alike(coarse, fine) and not any(
         abs(one.robustness - other.robustness) > abs(other.robustness) for one, other in pairs if one.violated
     )
+
+
+def _blow_up_together(coarse: Observed, fine: Observed, step: float) -> bool:
+    """A true blow-up has no last value to agree on, but its time is the same at every level."""
+    ends = [one.trace.time[-1] for one in (coarse, fine) if one.trace and one.trace.stopped]
+    together = len(ends) == 2 and abs(ends[0] - ends[1]) <= step
+    return together and _violates_alike(coarse.observation, fine.observation)
 
 
 def _change(first: Observation, second: Observation, circumstance: str) -> str:

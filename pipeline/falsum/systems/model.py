@@ -72,9 +72,7 @@ class Model:
         self.time = time_axis(horizon, step)
         self.outputs = units_of(outputs)
         self.held = None if held is None else tuple(units_of(held))
-        self.refinable, self.stamp_unit = refinable, stamp_unit
-        for unit in {stamp_unit, time_unit} - SECONDS.keys() if stamp_unit not in (None, time_unit) else ():
-            raise unknown_name("unit of time", str(unit), SECONDS)
+        self.refinable, self.stamp_unit = refinable, _convertible(stamp_unit, time_unit)
         self.constraints = _listed(constraints)
         self.instances = dict(instances or {})
         for twice in self.inputs.keys() & self.parameters.keys():
@@ -122,6 +120,13 @@ class Model:
         """The same system with more constraints."""
         model = copy(self)
         model.constraints += _listed(constraints)
+        return model
+
+    def read_as(self, held: Iterable[str] | None = None, stamp_unit: str | None = None) -> Self:
+        """The same system, with these facts about its outputs."""
+        model = copy(self)
+        model.held = self.held if held is None else tuple(units_of(held))
+        model.stamp_unit = _convertible(stamp_unit, self.time_unit) or self.stamp_unit
         return model
 
     def check_names(self, values: Collection[str]) -> None:
@@ -236,6 +241,13 @@ def units_of(outputs: Mapping[str, str] | Iterable[str] | None) -> dict[str, str
     if isinstance(outputs, Mapping):
         return {str(name): str(unit or "") for name, unit in outputs.items()}
     return dict.fromkeys([outputs] if isinstance(outputs, str) else map(str, outputs or ()), "")
+
+
+def _convertible(stamp_unit: str | None, time_unit: str) -> str | None:
+    if stamp_unit not in (None, time_unit):
+        for unit in {stamp_unit, time_unit} - SECONDS.keys():
+            raise unknown_name("unit of time", str(unit), SECONDS)
+    return stamp_unit
 
 
 def _listed(constraints: Constraints) -> tuple[str | Formula, ...]:
