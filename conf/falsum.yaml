@@ -25,7 +25,7 @@ shrink:
   cost: null  # a term to minimise, such as 'u1 * u1 + u2 * u2'; by default, complexity
 
 report: true  # write plots and report.html
-gate: false  # exit with status 1 on a violation, and 3 if a simulation failed
+gate: false  # exit with status 1 on a violation, and 3 if a simulation failed or was undecided
 
 tracking:
   dir: runs

@@ -54,6 +54,14 @@ def test_callbacks_fire_in_a_single_run(falsum, project, monkeypatch):
     ]
 
 
+def test_the_jobs_of_a_sweep_return_their_robustness(falsum, project, monkeypatch):
+    write("sweep_callback.py", f"DIARY = {str(project / 'diary')!r}{CALLBACK}")
+    monkeypatch.syspath_prepend(project)
+    falsum(*SMALL, "-m", "seed=1,2", "+hydra.callbacks.diary._target_=sweep_callback.Diary")
+    returned = {line for line in Path("diary").read_text().splitlines() if line.startswith("job_end")}
+    assert returned == {f"job_end {run.result['robustness']}" for run in find_runs()} and len(returned) == 2
+
+
 @pytest.mark.parametrize(("words", "runs"), [((), 1), (("-m", "seed=0,1"), 2)])
 def test_chdir_loses_no_run(falsum, project, words, runs):
     assert falsum(*SMALL, "hydra.job.chdir=true", *words).status == 0

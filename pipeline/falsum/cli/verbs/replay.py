@@ -8,7 +8,7 @@ A counterexample's JSON file names its model and formula, so it can be copied ou
 Settings: model=NAME, model.OPTION=VALUE, formula=TEXT, workers=N, timeout=SECONDS.
 
 Exit status: 0 when the job finished, 2 for bad input. With --gate or --junit: 1 if any still violates,
-or else 3 if any could not be judged.
+or fails the model's own assertion, or else 3 if any could not be judged, as when it stops too early.
 """
 
 import argparse

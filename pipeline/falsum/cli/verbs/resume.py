@@ -1,4 +1,4 @@
-"""Continue a run that was stopped, without simulating anything twice.
+"""Continue a run that was stopped, from where its journal ends.
 
   falsum resume                                   the latest unfinished run
   falsum resume runs/20270102-101500-at1-auto-seed-0-3fa9c1
