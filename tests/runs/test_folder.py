@@ -111,7 +111,7 @@ def test_tracking_from_python_changes_nothing_and_can_be_read_back(project):
         for name, own in one.requirements.items():
             assert own.verdict == plain.requirements[name].verdict
             assert np.array_equal(own.closest.trace["y"], plain.requirements[name].closest.trace["y"])
-    assert len(calls()) == 60 and plain.verdict == "violated"
+    assert len(calls()) == 30 + 30 + 1 and plain.verdict == "violated"  # resuming checks the model once
     lows = [(r["step"], r["robustness"]) for r in untimed(run) if r["robustness"] == r["best_robustness"]]
     assert [tuple(pair) for pair in run.result["improvements"]] == lows
 

@@ -38,7 +38,7 @@ def test_a_password_is_in_no_file_and_is_asked_for_on_resuming(falsum, monkeypat
     assert "refused" in (only_run().path / "report.html").read_text(encoding="utf-8")
     write("licensed.py", MODEL.replace("< 0.5", "< 0"))
     monkeypatch.setenv(variable, SECRET)
-    assert falsum("replay", "isolate=false", "--junit", "replay.xml").status == 3
+    assert falsum("replay", "isolate=false", "--junit", "replay.xml").status == 1
     assert "refused" in Path("replay.xml").read_text() and not leaks()
 
     write("licensed.py", MODEL)

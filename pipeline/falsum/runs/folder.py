@@ -35,7 +35,8 @@ TRACES = "traces"
 CONCLUSIONS = (RESULT, "analysis.json")
 PLOTS = ("closest", "region", "influence", "convergence", "calibration", "limit", "counterexamples/*")
 RENDERINGS = ("report.html", *(f"{plot}.png" for plot in PLOTS))
-MESSAGES = {"failure", "reason", "stopped", "assertion", "assertions", "question"}  # may quote the simulator
+# Keys of the journal and of result.json whose text may quote the simulator.
+MESSAGES = {"failure", "reason", "stopped", "assertion", "question", "refuted"}
 RUNNING, FINISHED, INTERRUPTED, FAILED = "running", "finished", "interrupted", "failed"
 ADJUSTABLE = {"budget", "workers", "timeout", "isolate", "cluster", "shrink", "report", "gate", "tracking"}
 BUSY_FILE_SECONDS = 5.0

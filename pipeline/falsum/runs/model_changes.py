@@ -7,7 +7,7 @@ The second also covers what cannot be seen, such as the data files of an outside
 import json
 import math
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from hashlib import sha256
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -37,7 +37,7 @@ def recording_sources(run: RunFolder, search: "Search") -> Iterator["Observer"]:
     own_strategy = ":" in str(run.config.get("strategy", {}).get("name"))
     recorded: set[tuple[str, str]] = set()
 
-    def record(entry: str, *seen: Files) -> None:
+    def record(entry: str, *seen: Mapping[str, str]) -> None:
         for files in seen:
             if new := files.items() - recorded:
                 recorded.update(new)
@@ -50,7 +50,8 @@ def recording_sources(run: RunFolder, search: "Search") -> Iterator["Observer"]:
 
     if run.empty:
         run.update(observed=True)
-    with watching() if own_strategy else nullcontext({}) as while_searching:
+    with ExitStack() as stack:
+        while_searching = stack.enter_context(watching()) if own_strategy else {}
         observe()
         yield observe
 
@@ -111,7 +112,7 @@ def require_same_model(run: RunFolder, load: "Callable[[], Model]", anyway: bool
     if not anyway:
         raise FalsumError(
             f"{change} since {run.path} began, so its simulations may no longer be true. "
-            "Start a new run, or add --anyway."
+            "Start a new run, or add --anyway (in Python, anyway=True)."
         )
     if change == OTHER_OUTPUTS and run.status != "running":  # `reopen` notes changed files
         run.update(mixed=True)
@@ -149,7 +150,7 @@ def _repeat(
         if first is None:
             summary = str(observation.failure).partition("\n")[0]
             return f"A stored input has begun to fail ({summary})"
-        if _agree(stored, first, tolerance):
+        if abs(stored.time[-1] - first.time[-1]) < model.step and _agree(stored, first, tolerance):
             return None
         second = runner.run(stimulus).trace
     # A simulator that does not repeat itself shows nothing by differing from the run.
@@ -157,10 +158,10 @@ def _repeat(
 
 
 def _agree(stored: "Trace", today: "Trace", tolerance: float) -> bool:
-    """They end together, and agree at the time stamps that both have."""
+    """At the time stamps that both have."""
     import numpy as np
 
-    if not math.isclose(stored.time[-1], today.time[-1], rel_tol=tolerance) or set(stored) - set(today):
+    if set(stored) - set(today):
         return False
     _, before, now = np.intersect1d(stored.time, today.time, return_indices=True)
     for name in stored:

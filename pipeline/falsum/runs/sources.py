@@ -78,7 +78,3 @@ def _texts(value: Any) -> Iterator[str]:
     elif isinstance(value, Mapping | list):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from _texts(item)
-
-
-def changed_sources(model: Any, recorded: Mapping[str, str]) -> list[str]:
-    return changed_files(recorded)

@@ -11,6 +11,7 @@ from falsum.inputs.parameterization import Parameterization
 from falsum.runs.folder import RUNS, RunFolder
 from falsum.runs.mlflow.mirror import Mirror
 from falsum.runs.mlflow.store import EXPERIMENT
+from falsum.runs.model_changes import require_same_model
 from falsum.runs.searches import record_search
 from falsum.search.loop import Observer, Requirements, Search
 from falsum.search.result import Result
@@ -31,6 +32,7 @@ def track(
     experiment: str = EXPERIMENT,
     tags: Mapping[str, Any] | None = None,
     resume: str | Path | None = None,
+    anyway: bool = False,
     observers: Sequence[Observer] = (),
     **options: Any,
 ) -> Tracked:
@@ -38,11 +40,15 @@ def track(
 
     `mlflow` may be False, a server's URI, or a Mirror that many calls share and the caller flushes.
     `resume` names a run folder to continue, given the arguments that started it; the budget may differ.
+    A model that has changed since is refused, unless `anyway` is set.
     """
     search = Search(model, formula, **options)
     config = _config(search, formula, options) | {"tracking": {"experiment": experiment}}
     if resume:
-        run = RunFolder.open(resume, runs).reopen(config)
+        run = RunFolder.open(resume, runs)
+        where = {key: options[key] for key in ("timeout", "isolate", "cluster") if key in options}
+        require_same_model(run, lambda: model, anyway, **where)
+        run.reopen(config)
     else:
         label = f"{model.name} {config['strategy']['name']} seed {config['seed']}"
         run = RunFolder.create(runs, "search", config, label, tags)
