@@ -1,14 +1,11 @@
 """Running a simulator so that whatever goes wrong with it becomes an outcome."""
 
 import math
-import os
-import signal
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
 
@@ -58,21 +55,6 @@ def _attempt(model: Model, values: Mapping[str, Any]) -> Outcome:
 
 def timed_out(seconds: float) -> str:
     return f"Timed out: the simulation was stopped after {seconds:g} s."
-
-
-def ending(status: int) -> str:
-    """How a process ended, from its exit status; a shell gives a signal as 128 more than its number."""
-    number = -status if status < 0 else status - 128
-    if number in tuple(signal.Signals):
-        return f"was killed by {signal.Signals(number).name}"
-    return f"ended with exit status {status}"
-
-
-def scratch_folder() -> TemporaryDirectory[str]:
-    """In a worker process it is removed even if the process is killed."""
-    return TemporaryDirectory(
-        prefix="falsum-", dir=os.environ.get("FALSUM_SCRATCH"), ignore_cleanup_errors=True
-    )
 
 
 @contextmanager
