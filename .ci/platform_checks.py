@@ -70,7 +70,7 @@ def folders():
 
 def result():
     (folder,) = folders()
-    return falsum.load_result(folder)
+    return falsum.load_result(falsum.RunFolder.open(folder))
 
 
 def hanging():
