@@ -137,6 +137,16 @@ def test_a_batch_file_is_given_no_value_that_it_would_run(tmp_path):
         command("sim.bat {team}", parameters={"team": ["R&D"]}).simulate(team="R&D")
 
 
+def test_a_lone_voltage_keeps_its_name(tmp_path):
+    assert list(replaying(tmp_path, "time,v(out)\n0,0.5\n1,1.5\n").signals) == ["v(out)"]
+
+
+def test_a_nan_and_a_torn_last_row_leave_the_rest_to_be_judged(tmp_path):
+    trace = replaying(tmp_path, "time,x,y\n0,1,2\n0.25,nan,3\n0.5,1", outputs=["x", "y"])
+    assert np.array_equal([trace["x"], trace["y"]], [[1, np.nan], [2, 3]], equal_nan=True)
+    assert "incomplete" in trace.stopped
+
+
 def test_a_failing_program_is_quoted():
     with pytest.raises(SimulationError, match=r"sh ended with exit status 4.\nno licence"):
         command(["sh", "-c", "echo no licence >&2; exit 4"]).simulate()

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,28 +12,34 @@ from falsum.logic.units import SECONDS
 from falsum.logs import read_trace
 from falsum.systems.outputs import as_signal, check_stamps, refuse_twins
 
-Results = tuple[np.ndarray | None, dict[str, np.ndarray]]
+
+class Results(NamedTuple):
+    time: np.ndarray | None  # if the file has stamps
+    signals: dict[str, np.ndarray]
+    stopped: str | None = None  # why its last row was left out
 
 
 def read_results(
-    path: Path, wanted: Sequence[str] = (), time_unit: str = "s", decimal: str | None = None
+    path: Path,
+    wanted: Sequence[str] = (),
+    time_unit: str = "s",
+    decimal: str | None = None,
+    crashed: bool = False,
 ) -> Results:
-    """The time stamps in `time_unit`, if the file has any, and the signals: those `wanted`, or else all."""
+    """The signals that are `wanted`, or else all, with stamps in `time_unit`.
+
+    If the writer `crashed`, a last line without an end is left out: its "12" may have been meant as "125".
+    """
     try:
         if path.suffix.lower() == ".json":
             return _read_json(path, wanted)
-        return _read_table(path, wanted, time_unit, decimal)
-    except FalsumError as error:  # such as a NaN or a torn last row, which other inputs may not cause
-        message = str(error).replace(str(path), path.name).partition(" With --hold")[0]
+        trace = read_trace(path, wanted or None, decimal=decimal, untimed=True, partial=True, crashed=crashed)
+    except FalsumError as error:  # other inputs may give a sound file
+        message = str(error).replace(str(path), path.name)
         raise SimulationError(message.replace("--decimal", "model.decimal")) from None
-
-
-def _read_table(path: Path, wanted: Sequence[str], time_unit: str, decimal: str | None) -> Results:
-    trace = read_trace(path, wanted or None, decimal=decimal, untimed=True)
-    if trace.units.get("time") == "row":
-        return None, trace.signals
-    seconds = SECONDS.get(time_unit, 1) if trace.units.get("time") == "s" else 1
-    return trace.time / seconds, trace.signals
+    unit = trace.units.get("time")
+    seconds = SECONDS.get(time_unit, 1) if unit == "s" else 1
+    return Results(None if unit == "row" else trace.time / seconds, trace.signals, trace.stopped)
 
 
 def _without_twins(pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -66,4 +73,4 @@ def _read_json(path: Path, wanted: Sequence[str]) -> Results:
             raise FalsumError(
                 f"In {path.name}, '{key}' has shape {signal.shape}, not one value a time stamp."
             )
-    return time, signals
+    return Results(time, signals)

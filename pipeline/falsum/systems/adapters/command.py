@@ -1,14 +1,13 @@
 """Any executable that reads its inputs from a CSV or JSON file and writes its outputs to one."""
 
-import codecs
 import csv
 import json
 import os
 import re
 import shlex
 import shutil
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Container, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePath
@@ -122,7 +121,7 @@ class Program:
     output_file: str
     files: list[Path]
     env: dict[str, str]
-    read: Callable[[Path], Results] = read_results
+    read: Callable[..., Results] = read_results
     keeps_time_limit = True
 
     def __call__(self, t: np.ndarray, /, **values: Any) -> dict[str, np.ndarray]:
@@ -138,36 +137,19 @@ class Program:
             finished = self._run(folder, output, values)
             told = f"\n{finished.output}".rstrip()
             if finished.status or finished.timed_out:
-                partial_outputs = self._partial_outputs(output, t, values)
-                raise SimulationError(self._why_stopped(finished) + told, outputs=partial_outputs)
+                outputs = None
+                with suppress(SimulationError, OSError, ValueError):  # why it stopped says more
+                    outputs = _outputs(self.read(output, crashed=True), t, values, whole=False)
+                raise SimulationError(self._why_stopped(finished) + told, outputs)
             if not output.is_file():
                 left = ", ".join(sorted(path.name for path in folder.iterdir()))
                 raise SimulationError(
                     f"The program wrote no {self.output_file}; its folder holds {left}.{told}"
                 )
-            time, signals = self._results(output, values)
-        if time is None:  # a row for each sample, or one row that holds throughout
-            return {name: np.full(t.shape, s.item()) if s.size == 1 else s for name, s in signals.items()}
-        return _stamped(time, signals)
-
-    def _results(self, output: Path, values: Mapping[str, Any]) -> Results:
-        time, signals = self.read(output)
-        # An echo of an input, perhaps rounded, must not take the place of the input.
-        return time, {name: signal for name, signal in signals.items() if name not in values}
-
-    def _partial_outputs(
-        self, output: Path, t: np.ndarray, values: Mapping[str, Any]
-    ) -> dict[str, np.ndarray] | None:
-        """What a program that was stopped or that failed had written, if that can be read."""
-        try:
-            if output.suffix.lower() != ".json":
-                _drop_unfinished_line(output)
-            time, signals = self._results(output, values)
-            if time is None:
-                time = t[: max(signal.size for signal in signals.values())]
-            return _stamped(time, signals)
-        except (OSError, ValueError, SimulationError):
-            return None
+            results = self.read(output)
+        if results.stopped:
+            raise SimulationError(results.stopped + told, _outputs(results, t, values, whole=False))
+        return _outputs(results, t, values, whole=True)
 
     def _run(self, folder: Path, output: Path, values: Mapping[str, Any]) -> Finished:
         fills = {name: _cell(value) for name, value in values.items() if not isinstance(value, np.ndarray)}
@@ -204,17 +186,15 @@ def _refuse_batch_syntax(words: Sequence[str], fills: Mapping[str, Any]) -> None
             )
 
 
-def _stamped(time: np.ndarray, signals: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+def _outputs(results: Results, t: np.ndarray, inputs: Container[str], whole: bool) -> dict[str, np.ndarray]:
+    """Rows without stamps are the samples in turn. In a `whole` file, a lone one holds throughout."""
+    # An echo of an input, perhaps rounded, must not take the place of the input.
+    signals = {name: signal for name, signal in results.signals.items() if name not in inputs}
+    if results.time is None and whole:
+        return {name: np.full(t.shape, s.item()) if s.size == 1 else s for name, s in signals.items()}
+    rows = max((signal.size for signal in signals.values()), default=0)
+    time = t[:rows] if results.time is None else results.time
     return {"time": time} | {name: np.broadcast_to(signal, time.shape) for name, signal in signals.items()}
-
-
-def _drop_unfinished_line(path: Path) -> None:
-    """A buffered write may stop within a number, where "12" would pass for what was to be "125"."""
-    data = path.read_bytes()
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = data.decode("utf-16", errors="ignore").encode()
-    if b"\0" not in data:  # or it is not text
-        path.write_bytes(data[: data.rfind(b"\n") + 1])
 
 
 def _cell(value: Any) -> Any:
