@@ -4,7 +4,7 @@ import math
 from copy import copy
 from itertools import count, product
 
-from falsum.checking.smv.interpreter import AFTER, Interpreter
+from falsum.checking.frontends.smv.interpreter import AFTER, Interpreter
 from falsum.logic import formula as f
 
 END = "(end)"  # marks the step by which a state with no successor repeats

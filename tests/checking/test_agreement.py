@@ -10,8 +10,8 @@ from checking.generator import TYPES, Expressions, random_model
 from checking.running import answers_of, check_text
 
 from falsum.checking.api import check
-from falsum.checking.smv.interpreter import Interpreter
-from falsum.checking.smv.reader import Source
+from falsum.checking.frontends.smv.interpreter import Interpreter
+from falsum.checking.frontends.smv.reader import Source
 from falsum.logic.monitor import evaluate
 
 # Too large for the whole model to be one slice, so that counterexamples must be completed.

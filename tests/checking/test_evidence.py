@@ -3,12 +3,13 @@
 import pytest
 from checking.running import check_text
 
-from falsum.checking.sat.ic3 import is_inductive
-from falsum.checking.sat.problem import as_safety
-from falsum.checking.smv.compiler import compile_model
-from falsum.checking.smv.reader import Source
-from falsum.checking.smv.replay import Replayer, ReplayError
-from falsum.checking.system import Run
+from falsum.checking.engines.sat.ic3 import is_inductive
+from falsum.checking.engines.sat.problem import as_safety
+from falsum.checking.frontends.model import ReplayError
+from falsum.checking.frontends.smv.frontend import SmvModel
+from falsum.checking.frontends.smv.reader import Source
+from falsum.checking.replay import Replay
+from falsum.checking.system import Witness
 
 COUNTER = "VAR n : 0..3; ASSIGN init(n) := 0; next(n) := n < 3 ? {n, n + 1} : 0;\n"
 FORK = "VAR s : {root, l, r}; ASSIGN init(s) := root; next(s) := s = root ? {l, r} : s;\n"
@@ -94,8 +95,8 @@ def test_a_value_is_traced_back_through_its_assignments():
 
 
 def compiled(text):
-    model = Source("MODULE main " + text).flat_model()
-    return model, *compile_model(model, float("inf"))
+    model = SmvModel(Source("MODULE main " + text))
+    return model, *model.compile(float("inf"))
 
 
 @pytest.mark.parametrize(
@@ -116,11 +117,11 @@ def compiled(text):
     ],
 )
 def test_replay_rejects_a_false_counterexample(rest, numbers, loop, fault):
-    model, system, _ = compiled(COUNTER + rest)
+    model, system, (goal,) = compiled(COUNTER + rest)
     bits = system.registers[0].bits
-    run = Run([{bit: bool(n >> k & 1) for k, bit in enumerate(bits)} for n in numbers], loop)
+    run = Witness([{bit: bool(n >> k & 1) for k, bit in enumerate(bits)} for n in numbers], loop)
     with pytest.raises(ReplayError, match=fault):
-        Replayer(model, system.registers).counterexample(model.properties[0], run, ["n"])
+        Replay(model, system, run, goal)
 
 
 def test_the_second_check_rejects_what_is_not_an_inductive_invariant():

@@ -48,6 +48,13 @@ def test_the_examples():
     assert {(one.verdict, one.engine) for one in mutex} == {("holds", "BDD (OxiDD)")}
 
 
+def test_a_deadlock_takes_away_only_the_proofs_that_it_breaks():
+    counter = BooleanSystem(init="!p", trans="!p")
+    assert (
+        verdicts(check(counter, ["AG !p", "G !p", "G (p | !p)", "EG !p"])) == ["unknown"] * 2 + ["holds"] * 2
+    )
+
+
 def test_states_are_counted_on_demand_if_the_properties_did_not_need_them(tmp_path):
     (tmp_path / "m.smv").write_text("MODULE main VAR a : boolean; w : word[20]; INVARSPEC a | !a")
     result = check(tmp_path / "m.smv")

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import time
+from functools import partial
 from importlib.resources import files
 
 import psutil
@@ -13,9 +14,9 @@ from checking.generator import random_model
 from checking.running import answers_of, check_text
 
 from falsum.checking.api import check
-from falsum.checking.smv.compiler import compile_model
-from falsum.checking.smv.reader import Source
-from falsum.checking.smv.syntax import deep_recursion
+from falsum.checking.frontends.smv.compiler import compile_model
+from falsum.checking.frontends.smv.reader import Source
+from falsum.checking.frontends.smv.syntax import deep_recursion
 from falsum.errors import FalsumError
 
 BLOW_UP = (
@@ -42,23 +43,30 @@ def test_the_memory_budget_ends_it_too(blow_up):
     assert all("budget of 10 MB" in one.reason for one in check(blow_up, memory=10, engine="bdd", seconds=60))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the engines end with their budget")
-def test_the_engines_die_with_a_killed_caller(blow_up):
-    script = "import sys; from falsum.checking.api import check; check(sys.argv[1], engine='bdd')"
-    with subprocess.Popen([sys.executable, "-c", script, blow_up]) as caller:
-        while not any(child.num_threads() > 1 for child in psutil.Process(caller.pid).children()):
-            time.sleep(0.05)
-        (engine,) = psutil.Process(caller.pid).children()
-        caller.kill()
+def eventually(fact, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := fact()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return found
+
+
+def has_ended(process):
     try:
-        for _ in range(400):
-            if engine.status() == psutil.STATUS_ZOMBIE:
-                return
-            time.sleep(0.05)
+        return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
-        return
-    engine.kill()
-    pytest.fail("the engine outlived its caller")
+        return True
+
+
+def test_the_engines_die_with_a_killed_caller(blow_up):
+    script = "import sys; from falsum.checking.api import check; check(sys.argv[1], engine='bdd', seconds=90)"
+    with subprocess.Popen([sys.executable, "-c", script, blow_up]) as caller:
+        try:
+            children = partial(psutil.Process(caller.pid).children, recursive=True)
+            engines = eventually(lambda: [child for child in children() if child.num_threads() > 1])
+        finally:
+            caller.kill()
+    eventually(lambda: all(map(has_ended, engines)))
 
 
 @pytest.mark.parametrize("engine", ["bdd", "bmc", "induction", "ic3"])

@@ -3,8 +3,8 @@
 import pytest
 from checking.running import answers_of, check_text
 
-from falsum.checking.smv.model import text
-from falsum.checking.smv.reader import Source
+from falsum.checking.frontends.smv.model import text
+from falsum.checking.frontends.smv.reader import Source
 from falsum.errors import FalsumError
 
 T, F = True, False

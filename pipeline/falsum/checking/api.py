@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from falsum.checking.result import CheckResult, Iteration, StateSpace
-from falsum.checking.scheduler import Race
+from falsum.checking.scheduler import Scheduler
 from falsum.checking.settings import Preprocessing, Settings
 from falsum.errors import FalsumError
 from falsum.logic.formula import Formula
 
 if TYPE_CHECKING:
     from falsum.checking.boolean import BooleanSystem
-    from falsum.checking.smv.reader import Source
+    from falsum.checking.frontends.smv.reader import Source
 
 
 def is_promela(path: str | os.PathLike[str]) -> bool:
@@ -59,28 +60,25 @@ def check(
         return check_promela(Path(model), extra, settings, preprocessing, fair)
     if fair or engine == "spin":
         raise FalsumError("SPIN and its fairness are for Promela (.pml). In SMV, write FAIRNESS running.")
-    iterations: list[Iteration] = []
-
-    def note(iteration: Iteration) -> None:
-        iterations.append(iteration)
-        if on_iteration:
-            on_iteration(iteration)
-
-    with Race(settings, note) as race:
-        from falsum.checking.smv.checker import check_source
-        from falsum.checking.smv.reader import Source
+    with Scheduler(settings, on_iteration) as scheduler:
+        from falsum.checking.frontends.smv.reader import Source  # the first worker loads meanwhile
 
         source = Source.of(model, extra, preprocessing)
-        result = check_source(source, race, states)
-    result.iterations = tuple(iterations)
+        result = check_source(source, scheduler, states)
+    result.iterations = tuple(scheduler.iterations)
     result.explore = None if states else partial(_explore, source, settings)
     return result
 
 
-def _explore(source: Source, settings: Settings) -> StateSpace | None:
-    from falsum.checking.smv.checker import check_source
+def check_source(source: Source, scheduler: Scheduler, states: bool, properties: bool = True) -> CheckResult:
+    from falsum.checking.checker import Checker
+    from falsum.checking.frontends.smv.frontend import SmvModel
+    from falsum.checking.frontends.smv.syntax import deep_recursion
 
-    with Race(
-        Settings("bdd", settings.seconds, None, settings.megabytes, settings.library), lambda _: None
-    ) as race:
-        return check_source(source, race, states=True, properties=False).state_space
+    with deep_recursion():
+        return Checker(SmvModel(source), scheduler).check(states, properties)
+
+
+def _explore(source: Source, settings: Settings) -> StateSpace | None:
+    with Scheduler(replace(settings, engine="bdd", depth=None)) as scheduler:
+        return check_source(source, scheduler, states=True, properties=False).state_space

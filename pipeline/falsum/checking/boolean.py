@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from falsum.checking.smv.tokens import RESERVED
+from falsum.checking.frontends.smv.tokens import RESERVED
 from falsum.errors import FalsumError
 from falsum.logic import formula as tree
 from falsum.logic.formula import UNBOUNDED, Formula, Term

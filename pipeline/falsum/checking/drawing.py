@@ -2,22 +2,22 @@
 
 import os
 import shutil
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from falsum.checking.bdd.engine import BddEngine
-from falsum.checking.bdd.libraries import Bdd, library_named
-from falsum.checking.bdd.relation import State, conjunction
 from falsum.checking.boolean import BooleanSystem
-from falsum.checking.progress import GiveUp, Progress
-from falsum.checking.settings import MEGABYTES, Preprocessing
-from falsum.checking.smv.compiler import compile_model, values_in
-from falsum.checking.smv.model import FlatModel, value_text
-from falsum.checking.smv.reader import Source
-from falsum.checking.smv.syntax import deep_recursion
+from falsum.checking.engines.bdd.engine import BddEngine, library_named
+from falsum.checking.engines.bdd.libraries import Bdd
+from falsum.checking.engines.bdd.relation import State, conjunction
+from falsum.checking.engines.progress import GiveUp, Progress
+from falsum.checking.frontends.smv.compiler import compile_model, values_in
+from falsum.checking.frontends.smv.model import FlatModel, value_text
+from falsum.checking.frontends.smv.reader import Source
+from falsum.checking.frontends.smv.syntax import deep_recursion
+from falsum.checking.settings import MEGABYTES, Preprocessing, bdd_library
 from falsum.errors import FalsumError, unknown_name
 from falsum.output_files import DRAWING_MARK
+from falsum.processes import run_program, scratch_folder
 
 MAX_BITS, MAX_NODES = 32, 500
 
@@ -99,7 +99,7 @@ def _explored(
         system, _ = compile_model(flat, float("inf"))
     if len(system.state_bits) + len(system.input_bits) > MAX_BITS:
         raise _too_large()
-    engine = BddEngine(system, [], library_named(None), MEGABYTES, Progress(depth=MAX_NODES))
+    engine = BddEngine(system, [], library_named(bdd_library(None)), MEGABYTES, Progress(depth=MAX_NODES))
     try:
         engine.rings.closure()
     except GiveUp:
@@ -123,8 +123,11 @@ def _written(lines: list[str], path: File | None) -> str:
     elif not shutil.which("dot"):
         raise FalsumError(f"A {suffix} file needs Graphviz ('apt install graphviz'). A .dot file does not.")
     else:
-        picture = subprocess.run(
-            ["dot", f"-T{suffix[1:]}"], input=text.encode(), capture_output=True, check=True
-        )
-        Path(path).write_bytes(picture.stdout + f"<!-- {DRAWING_MARK} -->\n".encode())
+        with scratch_folder() as folder:
+            (source := Path(folder, "drawing.dot")).write_text(text, encoding="utf-8")
+            finished = run_program(["dot", f"-T{suffix[1:]}", "-O", str(source)])
+            if finished.status:
+                raise FalsumError(f"Graphviz {finished}: {finished.output}")
+            picture = source.with_name(source.name + suffix).read_bytes()
+        Path(path).write_bytes(picture + f"<!-- {DRAWING_MARK} -->\n".encode())
     return text

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from falsum.displayable import Displayable
 from falsum.errors import unknown_name
 from falsum.logic.formula import Formula
 from falsum.logic.verdict import Verdict
@@ -94,7 +94,7 @@ class PropertyResult:
 
 
 @dataclass(repr=False)
-class CheckResult(Sequence[PropertyResult]):
+class CheckResult(Displayable, Sequence[PropertyResult]):
     """A result per property, in file order. A named property can also be looked up by its name."""
 
     model: str
@@ -141,9 +141,6 @@ class CheckResult(Sequence[PropertyResult]):
 
     def __len__(self) -> int:
         return len(self.properties)
-
-    def _repr_html_(self) -> str:
-        return import_module("falsum.report.display").html(self)
 
     def __repr__(self) -> str:
         lines = [f"{r.verdict if r.value is None else r.value:<9} {r.kind} {r.text}" for r in self]

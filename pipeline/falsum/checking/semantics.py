@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 
-from falsum.checking.system import Run
+from falsum.checking.system import Witness
 from falsum.logic import formula as tree
 from falsum.logic.formula import Formula, Window
 
@@ -72,13 +72,9 @@ def holds_on_lasso(formula: Formula, truths: Truths, length: int, loop: int) -> 
             return [_connective(part, column) for column in zip(*operands, strict=True)]
 
         def step(k: int) -> int | None:
-            return (
-                (k - 1 if k else None)
-                if isinstance(part, _PAST)
-                else k + 1
-                if k + 1 < size
-                else size - period
-            )
+            if isinstance(part, _PAST):
+                return k - 1 if k else None
+            return k + 1 if k + 1 < size else size - period
 
         left, right = operands if len(operands) == 2 else ([True] * size, operands[0])
         if isinstance(part, tree.Unless):
@@ -91,25 +87,25 @@ def holds_on_lasso(formula: Formula, truths: Truths, length: int, loop: int) -> 
     return values(formula)[0]
 
 
-def refuted_by_paths(formula: Formula, root: Run, truths: Mapping[int, Truths]) -> bool:
+def refuted_by_paths(formula: Formula, root: Witness, truths: Mapping[Witness, Truths]) -> bool:
     """Whether the paths show a CTL formula false, granting only the claims that they list as unshown.
 
-    `truths` has the Propositions of each run, by its id.
+    `truths` has the Propositions of each run.
     """
-    memo: dict[tuple[int, Formula, bool], list[bool]] = {}
+    memo: dict[tuple[Witness, Formula, bool], list[bool]] = {}
 
-    def shown(run: Run, part: Formula, truth: bool) -> list[bool]:
-        if (id(run), part, truth) not in memo:
-            memo[id(run), part, truth] = evaluate(run, part, truth)
-        return memo[id(run), part, truth]
+    def shown(run: Witness, part: Formula, truth: bool) -> list[bool]:
+        if (run, part, truth) not in memo:
+            memo[run, part, truth] = evaluate(run, part, truth)
+        return memo[run, part, truth]
 
-    def evaluate(run: Run, part: Formula, truth: bool) -> list[bool]:
+    def evaluate(run: Witness, part: Formula, truth: bool) -> list[bool]:
         size = len(run.states)
         match part:
             case tree.Constant(value):
                 return [value == truth] * size
             case tree.Proposition(name):
-                return [value == truth for value in truths[id(run)][name]]
+                return [value == truth for value in truths[run][name]]
             case tree.AllPaths(temporal) | tree.SomePath(temporal):
                 result = (
                     along(run, temporal, truth)
@@ -132,7 +128,7 @@ def refuted_by_paths(formula: Formula, root: Run, truths: Mapping[int, Truths]) 
         operands = [shown(run, child, truth != (negated and not k)) for k, child in enumerate(part.children)]
         return [*map(all if isinstance(part, tree.And) == truth else any, zip(*operands, strict=True))]
 
-    def along(run: Run, temporal: Formula, truth: bool) -> list[bool]:
+    def along(run: Witness, temporal: Formula, truth: bool) -> list[bool]:
         size, window = len(run.states), _window(temporal)
         is_until = isinstance(temporal, tree.Next) or isinstance(temporal, tree.Always) != truth
         right = shown(run, temporal.children[-1], truth)

@@ -5,6 +5,8 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 
 from falsum.errors import FalsumError, require_positive, unknown_name
@@ -19,6 +21,17 @@ SAT_METHODS = {  # of each engine
 }
 SECONDS, MEGABYTES = 300.0, 4096
 _BMC_DEPTH = 50
+
+
+def bdd_library(name: str | None) -> str:
+    """By default CUDD, where dd was built with it."""
+    if name not in (None, *(libraries := ("cudd", "oxidd"))):
+        raise unknown_name("BDD library", str(name), libraries)
+    package = find_spec("dd")  # importing dd would take a fifth of a second
+    has_cudd = bool(package and PathFinder.find_spec("cudd", package.submodule_search_locations))
+    if name == "cudd" and not has_cudd:
+        raise FalsumError("This installation of dd has no CUDD. Use the BDD library 'oxidd'.")
+    return name or ("cudd" if has_cudd else "oxidd")
 
 
 @dataclass(frozen=True)
@@ -51,7 +64,7 @@ class Settings:
     seconds: float = SECONDS
     depth: int | None = None
     megabytes: int = MEGABYTES
-    library: str | None = None
+    library: str = "oxidd"
 
     @staticmethod
     def of(
@@ -70,7 +83,7 @@ class Settings:
             min(seconds or SECONDS, 1e8),
             None if depth in (None, math.inf) else math.ceil(depth or 0),
             math.ceil(min(memory or MEGABYTES, 1e9)),
-            library,
+            bdd_library(library),
         )
 
     @property

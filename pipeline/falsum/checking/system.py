@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from falsum.checking.circuit import Circuit
+from falsum.checking.result import StateSpace
 from falsum.logic.formula import Formula
 
 SELECTOR = "_process_selector_"  # the input that picks the process that moves
@@ -135,14 +136,21 @@ class Goal:
     cone: int = 0
     optional: bool = False  # no verdict waits for it
 
+    @property
+    def is_property(self) -> bool:
+        """Otherwise it is a question about the model itself."""
+        return self.key >= 0
 
-@dataclass
-class Run:
+
+@dataclass(eq=False)
+class Witness:
     """A path. If `loop` is set, that state follows the last one. CTL hangs further runs on its states."""
 
     states: list[Valuation]
     loop: int | None = None
-    branches: list[tuple[int, Formula, bool, Run]] = field(default_factory=list)  # step, formula, its truth
+    branches: list[tuple[int, Formula, bool, Witness]] = field(
+        default_factory=list
+    )  # step, formula, its truth
     unshown: list[tuple[int, Formula, bool]] = field(default_factory=list)  # claims without a path
     labels: dict[Formula, list[bool]] = field(default_factory=dict)  # where quantified subformulas hold
     closing: Valuation | None = None  # follows the last state, if only the goal's cone returns to `loop`
@@ -155,7 +163,7 @@ class Answer(NamedTuple):
     holds: bool | None
     engine: str
     how: str = ""
-    run: Run | None = None
+    run: Witness | None = None
     value: int | str | None = None  # of COMPUTE
-    state_space: tuple[int, int] | None = None  # reachable states and diameter
+    state_space: StateSpace | None = None
     dead_ends: Diagram = ()  # of DEADLOCK: the states that have no successor

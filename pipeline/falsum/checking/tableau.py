@@ -42,6 +42,11 @@ def invariant_of(goal: Goal) -> Formula | None:
     return None
 
 
+def is_linear(goal: Goal) -> bool:
+    """Whether single paths refute it, so that SAT engines can take it."""
+    return goal.logic in ("INVAR", "LTL") or (goal.logic == "CTL" and as_ltl(goal.formulas[0]) is not None)
+
+
 def as_ltl(formula: Formula) -> Formula | None:
     """The LTL formula that says the same as a CTL formula, where the syntax shows that one does.
 

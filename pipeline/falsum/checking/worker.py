@@ -1,64 +1,80 @@
-"""One lane of the race as a process of its own: it reads a job, and writes what it finds."""
+"""A child process that runs one family of engines, and the messages that are its own."""
 
 import gc
-import math
-import os
-import pickle
-import signal
 import sys
-import threading
-from importlib import import_module
-from typing import IO, Any
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from threading import Thread
+from typing import Literal, NamedTuple
 
-_GRACE = 5  # seconds past the budget, after which it ends by itself
-_PR_SET_PDEATHSIG = 1
+from falsum.checking.engines.progress import Progress
+from falsum.checking.engines.sat.completion import Completion
+from falsum.checking.settings import SAT_METHODS, Settings
+from falsum.checking.system import Answer, Goal, TransitionSystem
+from falsum.processes import Parent
+
+Role = Literal["bdd", "sat", "second bdd"]  # the second starts from another variable order and the last goal
+Engine = Callable[[TransitionSystem, Sequence[Goal], Progress], Iterator[Answer]]
 
 
-def main(lane: str) -> None:
-    channel = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # what a library prints must not get into the channel
-    _end_with_parent()
+class Assignment(NamedTuple):
+    """The first message to a worker. It replies with `Started`, `Iteration` and `Answer`, and `Stopped`."""
+
+    system: TransitionSystem
+    goals: Sequence[Goal]
+
+
+class Decided(NamedTuple):
+    """Tells a worker that this goal needs no more work."""
+
+    key: int
+
+
+class Stopped(NamedTuple):
+    failure: str | None = None
+
+
+def work(parent: Parent, role: Role, settings: Settings) -> None:
     sys.setrecursionlimit(10_000)
-    gc.disable()  # its objects are many, long-lived and free of cycles
-    sys.modules["networkx"] = None  # type: ignore[assignment]  # dd can do without, and loads 0.16 s sooner
-    from falsum.checking.assignments import Link, answers
+    gc.disable()  # the engines' objects are many, long-lived and free of cycles
+    progress = Progress(settings.depth, parent.send)
 
-    family, library = ("sat", "pysat.solvers") if lane == "sat" else ("bdd", "dd")
-    for module in (f"falsum.checking.{family}.engine", library):
-        import_module(module)  # while the parent is still reading the model
+    def listen() -> None:
+        for decided in parent:
+            progress.closed.add(decided.key)
 
-    def send(message: Any) -> None:
-        pickle.dump(message, channel)
-        channel.flush()
-
-    job = pickle.load(sys.stdin.buffer)
-    if hasattr(signal, "alarm"):
-        signal.alarm(math.ceil(job.settings.seconds) + _GRACE)
-    link = Link(job.settings.depth, send)
-    threading.Thread(target=_listen, args=(sys.stdin.buffer, link.closed), daemon=True).start()
     try:
-        for answer in answers(job, link):
-            send(answer)
+        engine = load_engine(role, settings)  # while the parent is still reading the model
+        assignment = parent.receive()
+        Thread(target=listen, daemon=True).start()
+        for answer in answers(engine, assignment, progress):
+            parent.send(answer)
     except MemoryError:
-        send(job.settings.out_of_memory)
+        parent.send(Stopped(settings.out_of_memory))
     except Exception as error:
-        send(f"the {family.upper()} engine failed: {error!r}")
+        parent.send(Stopped(f"the {role} engine failed: {error!r}"))
     else:
-        send(None)
-    os._exit(0)
+        parent.send(Stopped())
 
 
-def _listen(source: IO[bytes], closed: set[int]) -> None:
-    try:
-        while True:
-            closed.add(pickle.load(source))
-    finally:
-        os._exit(0)
+def load_engine(role: Role, settings: Settings) -> Engine:
+    if role == "sat":
+        from falsum.checking.engines.sat.engine import sat_answers
+
+        return partial(sat_answers, methods=SAT_METHODS[settings.engine])
+    from falsum.checking.engines.bdd.engine import library_named
+    from falsum.checking.engines.bdd.slices import bdd_answers
+
+    library = library_named(settings.library)
+    return partial(bdd_answers, library=library, settings=settings, second=role == "second bdd")
 
 
-def _end_with_parent() -> None:
-    """A long BDD operation holds the interpreter, so only a signal can stop it."""
-    if sys.platform == "linux":
-        import ctypes
-
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+def answers(engine: Engine, assignment: Assignment, progress: Progress) -> Iterator[Answer]:
+    """Engines work on slices of the system. Here their counterexamples get values for all its variables."""
+    system = assignment.system
+    bits, completion = {*system.state_bits, *system.input_bits}, cache(partial(Completion, system))
+    for answer in engine(system, assignment.goals, progress):
+        if answer.run and not answer.run.states[0].keys() >= bits:
+            yield answer._replace(run=completion()(answer.run))
+        else:
+            yield answer

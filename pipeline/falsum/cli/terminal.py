@@ -69,7 +69,7 @@ class Terminal(Listener, ExitStack):
 
             print_answer(*load_answer(job.run), job.run.path)
         else:
-            from falsum.cli.verbs.check import _show as show
+            from falsum.cli.verbs.check import show
 
             show(job.result, bool(job.config.model.get("states")))
             print(f"Run: {job.run.path}")

@@ -83,8 +83,8 @@ def load_check(run: RunFolder) -> CheckResult:
 
 
 def _with_origins(run: RunFolder, properties: list[PropertyResult]) -> list[PropertyResult]:
-    from falsum.checking.smv.origins import Origins
-    from falsum.checking.smv.reader import Source
+    from falsum.checking.frontends.smv.origins import Origins
+    from falsum.checking.frontends.smv.reader import Source
 
     if not (copy := run.path / "model.smv").exists():
         return properties

@@ -4,19 +4,17 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from subprocess import TimeoutExpired
-from tempfile import TemporaryDirectory
 
+from falsum.checking.frontends.smv.preprocessor import read_source
 from falsum.checking.result import CheckResult, PropertyResult
 from falsum.checking.settings import Preprocessing, Settings
-from falsum.checking.smv.preprocessor import read_source
 from falsum.checking.spin.source import COPY, GIVEN, Claim, Promela, require_same_reading
 from falsum.checking.spin.trail import STEP_SIGNALS, Trail, read_trail
 from falsum.checking.spin.verifier import (
     ONLY_RUNS_THAT_END,
     RUN_TIME_ERRORS,
+    Conclusion,
     NoNextOperator,
-    Outcome,
     Verifier,
 )
 from falsum.errors import FalsumError
@@ -24,6 +22,7 @@ from falsum.logic import formula as tree
 from falsum.logic.formula import Formula
 from falsum.logic.trace import Trace
 from falsum.logic.verdict import Verdict
+from falsum.processes import scratch_folder
 
 _REPLAY_SECONDS = 20  # beyond the budget, so that a violation found at its end keeps its trace
 _REPLAY_BYTES_A_STEP = 1000  # that reading a trail takes, as measured
@@ -41,13 +40,13 @@ def check_promela(
             raise FalsumError("For Promela, give properties as text in SPIN's syntax, such as '[] (n <= 1)'.")
         text += f'\n#line 1 "{GIVEN} {number}"\nltl property_{number} {{ {formula}\n}}\n'
     started = time.monotonic()
-    with TemporaryDirectory(prefix="falsum-spin-") as folder:
+    with scratch_folder() as folder:
         verifier = Verifier(Path(folder), model, settings, preprocessing, started + settings.seconds)
-        results = _Session(verifier, started, text + "\n").results(fair)
+        results = _Checker(verifier, started, text + "\n").results(fair)
     return CheckResult(str(model), tuple(results), inputs=STEP_SIGNALS, seconds=time.monotonic() - started)
 
 
-class _Session:
+class _Checker:
     def __init__(self, verifier: Verifier, started: float, text: str) -> None:
         self.verifier, self.started, self.text = verifier, started, text
         self.refused: set[str] = set()  # the formulas that this SPIN cannot translate, by name
@@ -73,7 +72,7 @@ class _Session:
     def results(self, fair: bool) -> list[PropertyResult]:
         try:
             claims = self._claims()
-        except TimeoutExpired:
+        except TimeoutError:
             claims = {}
         assertions = PropertyResult("ASSERT", "no assertion fails", Verdict.UNKNOWN)
         deadlocks = PropertyResult("DEADLOCK", "no process is stuck outside an end state", Verdict.UNKNOWN)
@@ -118,24 +117,26 @@ class _Session:
         counts_steps = result.kind == "NEVER" or Claim(result.text, None).counts_steps
         reduce = claim is None or not (flags or counts_steps)
         try:
-            outcome = verifier.search(claim, flags, reduce, until)
-        except TimeoutExpired:
-            outcome = Outcome(Verdict.UNKNOWN, "its share of " * (not last) + verifier.settings.out_of_time)
-        if result.kind != "ASSERT" and _is_run_time_error(outcome.reason):
-            outcome = Outcome(Verdict.UNKNOWN, f"SPIN stopped at a run-time error: {outcome.reason}")
-        if outcome.verdict == Verdict.HOLDS and not self.provable:
+            conclusion = verifier.search(claim, flags, reduce, until)
+        except TimeoutError:
+            conclusion = Conclusion(
+                Verdict.UNKNOWN, "its share of " * (not last) + verifier.settings.out_of_time
+            )
+        if result.kind != "ASSERT" and _is_run_time_error(conclusion.reason):
+            conclusion = Conclusion(Verdict.UNKNOWN, f"SPIN stopped at a run-time error: {conclusion.reason}")
+        if conclusion.verdict == Verdict.HOLDS and not self.provable:
             reason = (
                 "no run was found to break it, but embedded C may keep data outside the state; use c_track"
             )
-            outcome = Outcome(Verdict.UNKNOWN, reason)
-        result = replace(result, verdict=outcome.verdict, reason=outcome.reason, engine="SPIN")
-        if outcome.verdict == Verdict.VIOLATED:
+            conclusion = Conclusion(Verdict.UNKNOWN, reason)
+        result = replace(result, verdict=conclusion.verdict, reason=conclusion.reason, engine="SPIN")
+        if conclusion.verdict == Verdict.VIOLATED:
             try:
                 trail = self._trail()
-            except (TimeoutExpired, MemoryError):
+            except (TimeoutError, MemoryError):
                 return replace(result, notes=("The trail is too long to replay within the budget.",))
             formula = _as_tree(result.text, trail.trace) if result.kind == "LTL" else None
-            reason = _sentence(outcome.reason, trail, claim)
+            reason = _sentence(conclusion.reason, trail, claim)
             result = replace(result, counterexample=trail.trace, reason=reason, formula=formula)
         return replace(result, seconds=time.monotonic() - self.started)
 
@@ -146,7 +147,7 @@ class _Session:
         until = max(self.verifier.deadline, time.monotonic() + _REPLAY_SECONDS)
         replay = ["spin", *self.verifier.merging, "-t", "-b", "-g", "-l", "-k", f"{COPY}.trail"]
         start, steps = (
-            self.verifier.run([*replay, *more, COPY], until)[1] for more in (["-w", "-u1"], ["-p"])
+            self.verifier.run([*replay, *more, COPY], until).output for more in (["-w", "-u1"], ["-p"])
         )
         return read_trail(start, steps)
 

@@ -1,15 +1,11 @@
 """Generates, builds and runs SPIN's verifier in a scratch folder, and reads what it says."""
 
 import math
-import os
 import re
 import shutil
 import signal
-import subprocess
-import sys
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +13,7 @@ from falsum.checking.settings import Preprocessing, Settings
 from falsum.checking.spin.source import COPY, Promela
 from falsum.errors import FalsumError
 from falsum.logic.verdict import Verdict
+from falsum.processes import Finished, run_program
 
 _CLAIM = "1"  # in pan.c's table of process types
 _SHALLOW_DEPTHS = (20, 200, 2000)  # searched first, for a short trail
@@ -24,6 +21,7 @@ _SHALLOW_SECONDS = 0.25  # for each of them: in a wide model, one costs as much 
 _FIRST_DEPTH = 100_000
 _BYTES_A_STEP = 64  # of the verifier's stack, which may take half the memory
 _UNOPTIMISED_SECONDS = 1.0  # a longer search pays for the optimiser
+_DIVISION_BY_ZERO = (-signal.SIGFPE, 0xC0000094)  # the second is the status on Windows
 _VIOLATION = re.compile(r"^pan:\d+: (.*?)(?: \(at depth \d+\))?$", re.MULTILINE)
 RUN_TIME_ERRORS = (  # they end a search whatever it looks for
     "invalid array index",
@@ -63,7 +61,7 @@ class NoNextOperator(FalsumError):
 
 
 @dataclass
-class Outcome:
+class Conclusion:
     verdict: Verdict
     reason: str
 
@@ -86,21 +84,13 @@ class Verifier:
         self.options = {"VECTORSZ": 1024, "NFAIR": 4}
         self._built: dict[tuple[str, ...], str] = {}
 
-    def run(self, command: Sequence[str], until: float | None = None) -> tuple[int, str]:
-        """Its exit status and output. Raises TimeoutExpired, having ended it and its children."""
-        environment = os.environ | {"LC_ALL": "C"}
-        with subprocess.Popen(
-            command, cwd=self.folder, env=environment, start_new_session=True, encoding="utf-8",
-            errors="replace", stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-        ) as process:  # fmt: skip
-            _limit_cpu(process.pid, (until or self.deadline) - time.monotonic())
-            try:
-                output, _ = process.communicate(timeout=max((until or self.deadline) - time.monotonic(), 0))
-            except BaseException:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                raise
-        return process.returncode, output
+    def run(self, words: Sequence[str], until: float | None = None) -> Finished:
+        """Raises TimeoutError, having ended the program."""
+        seconds = max((until or self.deadline) - time.monotonic(), 0)
+        finished = run_program(words, folder=self.folder, env={"LC_ALL": "C"}, seconds=seconds)
+        if finished.timed_out:
+            raise TimeoutError
+        return finished
 
     def _refusal(self, output: str) -> FalsumError:
         complaints = output.partition("  the model contains")[0]  # advice on several claims follows
@@ -110,21 +100,22 @@ class Verifier:
     def preprocess(self, text: str) -> str:
         (self.folder / COPY).write_text(text, encoding="utf-8")
         words = [str(self.compiler), "-std=gnu99", "-E", "-x", "c", *self.macros, *self.includes]
-        status, output = self.run([*words, COPY, "-o", "preprocessed"])
-        if status:
-            hint = "\n--include adds a folder to search." * ("No such file" in output)
-            raise FalsumError(f"{self._refusal(output)}{hint}")
+        finished = self.run([*words, COPY, "-o", "preprocessed"])
+        if finished.status:
+            hint = "\n--include adds a folder to search." * ("No such file" in finished.output)
+            raise FalsumError(f"{self._refusal(finished.output)}{hint}")
         return (self.folder / "preprocessed").read_text(encoding="utf-8", errors="replace")
 
     def generate(self, promela: Promela) -> dict[str, str | None]:
         """The model's claims by name, each with its LTL formula; None for a hand-written never claim."""
         (self.folder / COPY).write_text(promela.text, encoding="utf-8")
         self.merging = [] if promela.is_reducible else ["-o3"]  # which turns statement merging off
-        status, output = self.run(["spin", *self.merging, "-a", COPY])
+        finished = self.run(["spin", *self.merging, "-a", COPY])
+        output = finished.output
         if "saw 'X'" in output:
             raise NoNextOperator(f"{self.model}: This build of SPIN has no next operator, X.")
         source = self.folder / "pan.c"
-        if status or not source.exists() or re.search(r"^spin: .*Error", output, re.MULTILINE):
+        if finished.status or not source.exists() or re.search(r"^spin: .*Error", output, re.MULTILINE):
             raise self._refusal(output)
         code = source.read_text(encoding="latin-1")
         types = re.findall(r"(\d),?\s*/\* (\S+) \*/", code.partition("int Btypes[] = {")[2].partition("}")[0])
@@ -144,14 +135,14 @@ class Verifier:
 
     def _program(self, flags: tuple[str, ...]) -> str:
         if flags not in self._built:
-            name = f"./pan{len(self._built)}"
-            status, output = self.run([str(self.compiler), "-w", *self.includes, *flags, "-o", name, "pan.c"])
-            if status:
-                raise self._refusal(output)
+            name = str(self.folder / f"pan{len(self._built)}.exe")  # Windows needs the suffix
+            finished = self.run([str(self.compiler), "-w", *self.includes, *flags, "-o", name, "pan.c"])
+            if finished.status:
+                raise self._refusal(finished.output)
             self._built[flags] = name
         return self._built[flags]
 
-    def search(self, claim: str | None, flags: Sequence[str], reduce: bool, until: float) -> Outcome:
+    def search(self, claim: str | None, flags: Sequence[str], reduce: bool, until: float) -> Conclusion:
         """Searches again with more room for as long as SPIN asks for it and the budget allows."""
         settings, optimise, reduce = self.settings, False, reduce and self.reducible
         deepest = settings.depth or max(settings.megabytes * 2**20 // 2 // _BYTES_A_STEP, 1)
@@ -174,37 +165,29 @@ class Verifier:
             command += ["-a", "-N", claim] if claim else []
             patience = _SHALLOW_SECONDS if shallow else math.inf if optimise else _UNOPTIMISED_SECONDS
             try:
-                status, output = self.run(command, min(until, time.monotonic() + patience))
-            except subprocess.TimeoutExpired:
+                finished = self.run(command, min(until, time.monotonic() + patience))
+            except TimeoutError:
                 if time.monotonic() >= until:
                     raise
                 depths = [d for d in depths if d not in _SHALLOW_DEPTHS or d == deepest]
                 optimise = not shallow
                 continue
+            output = finished.output
             if "VECTORSZ" in output and "too small" in output and self.options["VECTORSZ"] < 2**24:
                 self.options["VECTORSZ"] *= 8
             elif "too many processes" in output and "NFAIR" in output and self.options["NFAIR"] < 66:
                 self.options["NFAIR"] = 66
             elif reduce and ("NOREDUCE" in output or "partial order reduction invalid" in output):
                 reduce = False
-            elif depth < deepest and _was_cut(output, depth) and not _violation(status, output):
+            elif depth < deepest and _was_cut(output, depth) and not _violation(finished):
                 depths = depths[1:] if shallow else [min(depth * 10, deepest)]
             else:
-                return _judged(status, output, settings, depth)
+                return _judged(finished, settings, depth)
 
 
-def _limit_cpu(pid: int, seconds: float) -> None:
-    """So that a search ends with its budget even if this process is killed."""
-    if sys.platform == "linux":
-        import resource
-
-        with suppress(OSError):
-            resource.prlimit(pid, resource.RLIMIT_CPU, (max(int(seconds), 0) + 5,) * 2)
-
-
-def _violation(status: int, output: str) -> str | None:
-    found = _VIOLATION.search(output)
-    return found[1] if found and found[1].startswith(_REAL) and not status else None
+def _violation(finished: Finished) -> str | None:
+    found = _VIOLATION.search(finished.output)
+    return found[1] if found and found[1].startswith(_REAL) and not finished.status else None
 
 
 def _was_cut(output: str, depth: int) -> bool:
@@ -214,20 +197,21 @@ def _was_cut(output: str, depth: int) -> bool:
     return said or bool(reached and int(reached[1]) >= depth - 2)
 
 
-def _judged(status: int, output: str, settings: Settings, depth: int) -> Outcome:
+def _judged(finished: Finished, settings: Settings, depth: int) -> Conclusion:
     """Neither the exit status nor the count of errors is the verdict."""
+    status, output = finished.status, finished.output
     found = _VIOLATION.search(output)
-    if error := _violation(status, output):
-        return Outcome(Verdict.VIOLATED, error)
+    if error := _violation(finished):
+        return Conclusion(Verdict.VIOLATED, error)
     if "-DMEMLIM bound" in output or "out of memory" in output:
-        return Outcome(Verdict.UNKNOWN, settings.out_of_memory)
+        return Conclusion(Verdict.UNKNOWN, settings.out_of_memory)
     if _was_cut(output, depth):
-        return Outcome(Verdict.UNKNOWN, f"the search was cut at the depth of {depth} steps")
+        return Conclusion(Verdict.UNKNOWN, f"the search was cut at the depth of {depth} steps")
     complete = "Full statespace search" in output and "Search not completed" not in output
     if complete and not status and not found and re.search(r"errors: 0\b", output):
         stored = re.search(r"(\S+) states, stored", output)
-        return Outcome(Verdict.HOLDS, f"a full search of {stored[1] if stored else 'all'} states")
-    if status == -signal.SIGFPE:
-        return Outcome(Verdict.UNKNOWN, "SPIN stopped: the model divides by zero")
-    cause = found[1] if found else " ".join(output.split())[:300] or f"status {status}"
-    return Outcome(Verdict.UNKNOWN, f"SPIN stopped: {cause}")
+        return Conclusion(Verdict.HOLDS, f"a full search of {stored[1] if stored else 'all'} states")
+    if status in _DIVISION_BY_ZERO:
+        return Conclusion(Verdict.UNKNOWN, "SPIN stopped: the model divides by zero")
+    cause = found[1] if found else " ".join(output.split())[:300] or f"it {finished}"
+    return Conclusion(Verdict.UNKNOWN, f"SPIN stopped: {cause}")

@@ -15,15 +15,11 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from falsum.errors import FalsumError, unknown_name
-from falsum.output_files import Output, output_file
 from falsum.shell import command_line
 from falsum.workflows.status import gate
 
 if TYPE_CHECKING:
     from falsum.checking.result import CheckResult
-    from falsum.workflows.config.settings import Config
-    from falsum.workflows.session import Session
 
 _OPTIONS = ("define", "include", "fair", "states", "engine", "library", "seconds", "memory", "depth")
 
@@ -51,52 +47,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from falsum.checking.api import check
+    from falsum.workflows.check import check_file
 
-    if arguments.report:
-        output_file(arguments.report, Output.PAGE, "--report")
-    options = {name: getattr(arguments, name) for name in _OPTIONS}
-    _draw(arguments)
-    result = check(arguments.model, arguments.property, **options)
+    result = check_file(
+        arguments.model,
+        arguments.property,
+        report=arguments.report,
+        command=_command(arguments),
+        draw_states=arguments.draw_states,
+        draw_bdd=arguments.draw_bdd,
+        **{name: getattr(arguments, name) for name in _OPTIONS},
+    )
     if arguments.json:
         from falsum.runs.checks import summary
 
         print(json.dumps(summary(result), indent=2))
     else:
-        _show(result, arguments.states)
-    if arguments.report:
-        from falsum.report.page import write_check_page
-
-        write_check_page(result, arguments.report, command=_command(arguments))
-        if not arguments.json:
+        show(result, arguments.states)
+        if arguments.report:
             print(f"Report: {arguments.report}")
     return gate([result.verdict])
-
-
-def run_job(config: "Config", session: "Session") -> int:
-    """The same check as a recorded run: the model is the file, and the strategy an engine."""
-    from falsum.checking.api import check
-    from falsum.runs.checks import journal_writer, record_check
-
-    model, strategy, budget = dict(config.model), dict(config.strategy), config.budget
-    path, engine = model.pop("name"), strategy.pop("name")
-    for key in model.keys() - set(known := ("fair", "states", "define", "include")):
-        raise unknown_name("setting", f"model.{key}", [f"model.{name}" for name in known])
-    properties = [str(text) for text in config.properties]
-    with session.track("check", config) as folder:
-        result = check(
-            path, properties, seconds=budget.seconds, depth=budget.depth, memory=budget.memory, engine=engine,
-            library=strategy.get("library"), on_iteration=journal_writer(folder), **model,
-        )  # fmt: skip
-        record_check(folder, result)
-        if config.report:
-            from falsum.report.page import write_check_page
-
-            write_check_page(result, folder.path / "report.html", folder.config, folder.info.get("command"))
-    if not session.quiet:
-        _show(result, bool(model.get("states")))
-        print(f"Run: {folder.path}")
-    return gate([result.verdict]) if config.gate else 0
 
 
 def _command(arguments: argparse.Namespace) -> str:
@@ -113,7 +83,7 @@ def _command(arguments: argparse.Namespace) -> str:
     return command_line(*words)
 
 
-def _show(result: "CheckResult", states: bool) -> None:
+def show(result: "CheckResult", states: bool) -> None:
     from falsum.checking.api import is_promela
     from falsum.report.terminal import print_check
 
@@ -124,28 +94,3 @@ def _show(result: "CheckResult", states: bool) -> None:
               f"Reachable states: about 2^{count.bit_length() - 1}. Diameter: {diameter:,}.")  # fmt: skip
     elif states and not is_promela(result.model):
         print("The reachable states were not counted within the budget.")
-
-
-def _draw(arguments: argparse.Namespace) -> None:
-    from falsum.checking.api import is_promela
-
-    if not (arguments.draw_states or arguments.draw_bdd):
-        return
-    if is_promela(arguments.model):
-        raise FalsumError("Only SMV models can be drawn.")
-    from falsum.checking.drawing import draw_bdd, draw_states
-    from falsum.checking.settings import Preprocessing
-
-    preprocessing = Preprocessing.of(arguments.define, arguments.include)
-    if arguments.draw_states:
-        draw_states(
-            arguments.model,
-            output_file(arguments.draw_states, Output.DRAWING, "--draw-states"),
-            preprocessing,
-        )
-    if arguments.draw_bdd:
-        draw_bdd(
-            arguments.model,
-            path=output_file(arguments.draw_bdd, Output.DRAWING, "--draw-bdd"),
-            preprocessing=preprocessing,
-        )

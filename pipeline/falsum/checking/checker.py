@@ -1,0 +1,191 @@
+"""Checks a model: has the engines answer its goals, and decides what their answers are worth."""
+
+import math
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+from falsum.checking.circuit import TRUE, OutOfTime
+from falsum.checking.deadlocks import ending_in_loops
+from falsum.checking.engines.sat.solver import satisfy
+from falsum.checking.frontends.model import Model, ReplayError
+from falsum.checking.replay import Replay, notes
+from falsum.checking.result import Caveat, CheckResult, PropertyResult, StateSpace
+from falsum.checking.scheduler import Scheduler
+from falsum.checking.system import Answer, Diagram, Goal, Witness
+from falsum.checking.tableau import invariant_of
+from falsum.logic.formula import Constant
+from falsum.logic.verdict import Verdict
+
+DEADLOCK, FAIR_START, STATES = -3, -2, -1  # the keys of the goals about the model itself
+_PATH_LOGICS = ("CTL", "LTL", "MIN", "MAX")  # they speak of infinite fair paths only
+_IGNORING_COMPASSION = ("CTL", "MIN", "MAX")
+_CAVEATS = {
+    "no-property": "The model states no property, so nothing was checked. Give one with -p.",
+    "no-initial-state": "The model has no initial state, so there is nothing to check.",
+    "no-fair-path": "No infinite fair path exists, and CTL and LTL speak of no other.",
+    "deadlock": "A deadlock is reachable at step {}: that state has no successor.",
+    "compassion": "CTL and COMPUTE ignore COMPASSION, as in NuSMV; LTL obeys it.",
+    "unchecked": "There was no time to find out whether {}.",
+}
+
+
+class Checker:
+    def __init__(self, model: Model, scheduler: Scheduler) -> None:
+        self.model, self.scheduler = model, scheduler
+        self.goals: dict[int, Goal] = {}
+        self.results: dict[int, PropertyResult] = {}
+        self.settled: set[int] = set()
+        self.caveats: list[Caveat] = []
+        self.state_space: StateSpace | None = None
+        self.dead_ends: Diagram | None = None  # once a deadlock is found
+        self.doubted: dict[int, str] = {}  # true of the infinite paths, and why that is not enough
+
+    def check(self, states: bool, properties: bool = True) -> CheckResult:
+        model, scheduler = self.model, self.scheduler
+        try:
+            self.system, goals = model.compile(scheduler.deadline)
+            goals = [*goals, *self._checks_on_model(goals)] if properties else []
+        except OutOfTime:
+            for key in range(len(model.properties)):
+                scheduler.reasons[key].append(scheduler.settings.out_of_time)
+        else:
+            self.goals = {
+                goal.key: replace(goal, cone=self.system.cone(goal.atoms.values())) for goal in goals
+            }
+            if states:
+                self.goals[STATES] = Goal(STATES, "STATES", cone=self.system.everything)
+            scheduler.run(self.system, self.goals.values(), self._accept)
+            self._look_behind_deadlocks()
+        if not model.properties:
+            self._caution("no-property")
+        for key, subject in ((DEADLOCK, "a deadlock is reachable"), (FAIR_START, "any path is fair")):
+            if key in self.goals and key not in self.settled:
+                self._caution("unchecked", subject)
+        results = tuple(map(self._finished, range(len(model.properties))))
+        seconds = time.monotonic() - scheduler.started
+        return CheckResult(
+            model.name, results, tuple(self.caveats), model.inputs, (), seconds, self.state_space
+        )
+
+    def _caution(self, kind: str, detail: object = None, path: Witness | None = None) -> None:
+        trace = Replay(self.model, self.system, path).trace(path) if path else None
+        self.caveats.append(Caveat(kind, _CAVEATS[kind].format(detail), trace))
+
+    def _checks_on_model(self, properties: list[Goal]) -> list[Goal]:
+        """They look for what would make the properties hold for want of behaviour."""
+        system, logics = self.system, {goal.logic for goal in properties}
+        if system.compassion and logics.intersection(_IGNORING_COMPASSION):
+            self._caution("compassion")
+        if system.constraints.init and self._initial_state(self.scheduler.deadline) is None:
+            self._caution("no-initial-state")
+            return []
+        goals = [] if system.never_blocks else [Goal(DEADLOCK, "DEADLOCK", optional=True)]
+        if logics.intersection(_PATH_LOGICS) and (system.compassion or not system.all_states_fair):
+            logic = "LTL" if system.compassion else "CTL"
+            goals.append(
+                Goal(FAIR_START, logic, (Constant(False),), optional=True)
+            )  # any fair path breaks it
+        return goals
+
+    def _initial_state(self, deadline: float) -> Witness | None:
+        state = satisfy(self.system.circuit, self.system.init, [TRUE], deadline)
+        return None if state is None else Witness([state])
+
+    def _accept(self, answer: Answer) -> str | None:
+        try:
+            if answer.key == DEADLOCK and answer.run:
+                self._caution("deadlock", len(answer.run.states) - 1, answer.run)
+                self.dead_ends = answer.dead_ends
+            elif answer.key == FAIR_START and answer.holds:
+                self._caution("no-fair-path", path=self._initial_state(math.inf))
+            elif self.goals[answer.key].is_property:
+                self._take_verdict(answer)
+        except ReplayError as error:
+            return f"its counterexample was rejected on replay ({error}); please report this"
+        self.settled.add(answer.key)
+        self.state_space = answer.state_space or self.state_space
+        return None
+
+    def _take_verdict(self, answer: Answer) -> None:
+        goal, stated = self.goals[answer.key], self.model.properties[answer.key]
+        if answer.holds:
+            result = replace(stated, verdict=Verdict.HOLDS, value=answer.value)
+            self._await_checks_on_model(goal, answer)
+        else:
+            assert answer.run
+            replay = Replay(self.model, self.system, answer.run, goal)
+            trace = replay.trace(answer.run)
+            result = replace(
+                stated,
+                verdict=Verdict.VIOLATED,
+                counterexample=trace,
+                branches=replay.branches(answer.run),
+                notes=notes(answer.run),
+                origin_of=self.model.origins(goal.key, trace),
+            )
+            if goal.logic == "LTL" or (goal.logic == "CTL" and not self.system.compassion):
+                self.settled.add(FAIR_START)  # the counterexample starts a fair path
+                self.scheduler.close(FAIR_START)
+        seconds = time.monotonic() - self.scheduler.started
+        self.results[goal.key] = replace(result, reason=answer.how, engine=answer.engine, seconds=seconds)
+
+    def _await_checks_on_model(self, goal: Goal, proof: Answer) -> None:
+        if goal.logic in _PATH_LOGICS and FAIR_START in self.goals:
+            self.goals[FAIR_START].optional = False
+        # A SAT engine proves an invariant of every reachable state, so no deadlock can hide one.
+        covers_dead_ends = invariant_of(goal) and not proof.engine.startswith("BDD")
+        if goal.logic in ("CTL", "LTL") and DEADLOCK in self.goals and not covers_dead_ends:
+            self.doubted[goal.key] = "it is open whether a deadlock hides a state that breaks it"
+            self.goals[DEADLOCK].optional = False
+
+    def _look_behind_deadlocks(self) -> None:
+        """Checks again what holds on the infinite paths, now with the paths that end."""
+
+        def accept(answer: Answer) -> None:
+            if answer.holds:
+                del self.doubted[answer.key]
+            else:
+                self.doubted[answer.key] = "a path that ends in a deadlock breaks it; no infinite path does"
+
+        if self.dead_ends is None and DEADLOCK in self.settled:
+            self.doubted.clear()
+        elif self.dead_ends is not None and self.doubted:
+            goals = [self.goals[key] for key in self.doubted]
+            with suppress(OutOfTime):
+                self.scheduler.run(*ending_in_loops(self.system, goals, self.dead_ends), accept)
+
+    def _doubt(self, goal: Goal) -> str | None:
+        """Why a property that no path breaks does not count as proved."""
+        kinds = {caveat.kind for caveat in self.caveats}
+        if "no-initial-state" in kinds:
+            return "the model has no initial state"
+        if goal.key in self.doubted or goal.logic not in _PATH_LOGICS:
+            return self.doubted.get(goal.key)
+        if "no-fair-path" in kinds:
+            return "the model has no infinite fair path"
+        if FAIR_START in self.goals and FAIR_START not in self.settled:
+            return "no path breaks it, but it is open whether any path is fair"
+        return None
+
+    def _finished(self, key: int) -> PropertyResult:
+        if key not in self.results:
+            stated, reasons = (
+                self.model.properties[key],
+                "; ".join(dict.fromkeys(self.scheduler.reasons[key])),
+            )
+            return replace(
+                stated, reason=stated.reason or reasons or "the engine can neither prove nor refute it"
+            )
+        result, goal = self.results[key], self.goals[key]
+        if result.verdict == Verdict.HOLDS or goal.logic == "CTL":  # a real run refutes the others
+            result = replace(result, caveats=tuple(c for c in self.caveats if _bears_on(c, goal)))
+        if result.verdict == Verdict.HOLDS and (doubt := self._doubt(goal)):
+            return replace(result, verdict=Verdict.UNKNOWN, reason=doubt, value=None)
+        return result
+
+
+def _bears_on(caveat: Caveat, goal: Goal) -> bool:
+    if caveat.kind == "compassion":
+        return goal.logic in _IGNORING_COMPASSION
+    return caveat.kind != "no-fair-path" or goal.logic in _PATH_LOGICS

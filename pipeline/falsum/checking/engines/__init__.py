@@ -1,0 +1,1 @@
+"""The algorithms that answer goals about a transition system."""

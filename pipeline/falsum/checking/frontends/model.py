@@ -1,0 +1,45 @@
+"""What the checker needs from a model, whatever its language."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from falsum.checking.result import Origin, PropertyResult
+from falsum.checking.system import Goal, TransitionSystem, Witness
+
+if TYPE_CHECKING:
+    from falsum.logic.trace import Trace
+
+
+class ReplayError(AssertionError):
+    """An engine's counterexample is not a real one."""
+
+
+class Interpretation(NamedTuple):
+    """A path as the model's own interpreter sees it."""
+
+    signals: dict[str, Sequence[bool | int | str]]  # of the variables
+    truths: dict[str, list[bool]]  # of the property's Propositions
+    justice: list[bool]  # whether each constraint is met in the loop
+    compassion: list[tuple[bool, bool]]  # the same, for premise and response
+
+
+class Model(Protocol):
+    name: str
+    inputs: tuple[str, ...]
+    properties: list[PropertyResult]  # all unknown, with a reason if they cannot be checked
+
+    def compile(self, deadline: float) -> tuple[TransitionSystem, list[Goal]]:
+        """A goal's key is the index of its property."""
+
+    def interpret(self, path: Witness, key: int | None, is_branch: bool) -> Interpretation:
+        """Raises ReplayError unless the model allows each step and, if it is no branch, the first state."""
+
+    def origins(self, key: int, trace: Trace) -> Callable[[str, int], Origin] | None:
+        """What explains the values in a counterexample."""
+
+
+def expect(fact: object, otherwise: str) -> None:
+    if not fact:
+        raise ReplayError(otherwise)
