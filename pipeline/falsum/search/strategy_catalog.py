@@ -23,7 +23,7 @@ _PROPOSERS = _STRATEGIES / "auto" / "proposers"  # by their place, since importi
 
 def builtin_strategies() -> list[str]:
     """Each proposer of `auto` is a strategy too."""
-    return sorted({*_modules(_STRATEGIES), *_modules(_PROPOSERS)})
+    return sorted(_modules(_STRATEGIES) + _modules(_PROPOSERS))
 
 
 def summary(name: str) -> str:

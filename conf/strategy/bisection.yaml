@@ -1,2 +1,0 @@
-# Looks for the input that only just sets something off. One proposer of auto, alone.
-name: bisection

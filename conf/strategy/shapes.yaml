@@ -1,2 +1,0 @@
-# Draws from a prior over signal shapes. One proposer of auto, alone.
-name: shapes

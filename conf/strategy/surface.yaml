@@ -1,2 +1,0 @@
-# Fits traces as smooth functions of the parameters, and searches the fit. One proposer of auto, alone.
-name: surface
