@@ -62,6 +62,22 @@ def valves(t, a, b, c):
     return {"y": lag(np.exp(-6 * ((a - 0.3) ** 2 + (b - 0.65) ** 2 + (c - 0.45) ** 2)), 0.02)}
 
 
+def cell(t, load, cooling):
+    """Cuts out as soon as it overheats. Only runs that do so come near the limit."""
+    heat = lag(load**2, 0.01) * (1.5 - lag(cooling, 0.05)) + 0.2 * lag(load, 0.3)
+    end = np.append(np.flatnonzero(heat > 0.6), len(t))[0] + 1
+    return {"time": t[:end], "stress": (heat + 0.5 * lag(cooling, 0.1) - 0.3 * lag(load, 0.3))[:end]}
+
+
+def pedals(t, throttle, brake):
+    return {"y": throttle * brake}
+
+
+def lock(t, dial):
+    """Opens only for moderate values, and gives no slope toward them."""
+    return {"open": np.full(len(t), np.all(np.abs(dial - 0.5) < 0.35) and np.ptp(dial) > 0.5)}
+
+
 UNIT = (0, 1)
 PROBLEMS = {
     "resonance": (falsum.Model(spring, {"force": (-1, 1)}, horizon=30, step=0.05), "always(abs(x) < 9)"),
@@ -84,6 +100,20 @@ PROBLEMS = {
         "always(y < 6.5)",
     ),
     "interior": (falsum.Model(valves, dict.fromkeys("abc", UNIT), horizon=20, step=0.05), "always(y < 0.97)"),
+    "cut-off": (
+        falsum.Model(cell, {"load": UNIT, "cooling": UNIT}, horizon=30, step=0.1),
+        "always(stress < 0.825)",
+    ),
+    "constrained": (
+        falsum.Model(
+            pedals,
+            {"throttle": UNIT, "brake": UNIT},
+            horizon=10,
+            step=0.5,
+            constraints="throttle + brake <= 1",
+        ),
+        "always(y <= 0.24)",
+    ),
     "parameters": (
         falsum.Model(
             throw, parameters={"speed": (2, 9), "angle": (0, 1.5), "delay": (0, 4)}, horizon=12, step=0.01

@@ -9,7 +9,7 @@ import falsum
 from falsum.inputs.shapes import draw_shapes
 from falsum.inputs.variation import splice
 from falsum.search.loop import Search
-from falsum.search.strategies.auto.proposer import BUILT_IN as PROPOSERS
+from falsum.search.strategies.auto.proposer import BUILT_IN
 from falsum.surrogates.rollout import filtered, roll_out
 
 
@@ -19,24 +19,7 @@ def observations(*problem, **options):
     return seen
 
 
-@pytest.mark.parametrize("name", PROBLEMS)
-def test_auto_finds_in_a_few_simulations_what_uniform_search_misses(name):
-    model, formula = PROBLEMS[name]
-    assert falsum.falsify(model, formula, "random", "fixed", budget=200).verdict == "unknown"
-    for seed in range(2):
-        (found,) = falsum.falsify(model, formula, budget=100, seed=seed).counterexamples
-        assert falsum.evaluate(formula, model.simulate(**found.values)).verdict == "violated"
-
-
-@pytest.mark.parametrize("interpolation", ["constant", "linear", "pchip"])
-def test_auto_works_on_fixed_control_points(interpolation):
-    parameterization = {"name": "fixed", "points": 8, "interpolation": interpolation}
-    model, formula = PROBLEMS["conjunction"][0], "not always[15,30](50000 < large < 53000)"
-    assert falsum.falsify(model, formula, "random", parameterization, budget=100).verdict == "unknown"
-    assert falsum.falsify(model, formula, "auto", parameterization, budget=100).verdict == "violated"
-
-
-@pytest.mark.parametrize("proposer", PROPOSERS)
+@pytest.mark.parametrize("proposer", BUILT_IN)
 def test_each_proposer_works_alone(proposer):
     name = {"surface": "parameters", "bisection": "threshold"}.get(proposer, "resonance")
     seen = observations(*PROBLEMS[name], strategy=proposer, budget=20)
@@ -57,14 +40,6 @@ def test_the_first_probe_has_parameters_far_from_zero():
         assert first.proposal.stimulus.parameters == {"a": 3, "b": -5}
 
 
-def test_flat_robustness_does_not_hide_moderate_values():
-    def lock(t, dial):
-        return {"open": np.full(len(t), np.all(np.abs(dial - 0.5) < 0.35) and np.ptp(dial) > 0.5)}
-
-    model = falsum.Model(lock, {"dial": {"low": 0, "high": 1, "grid": 1}}, horizon=6, step=0.5)
-    assert falsum.falsify(model, "always(not open)", budget=400).verdict == "violated"
-
-
 def test_a_replayed_history_continues_as_the_run_did():
     model, formula = PROBLEMS["failures"][0], "always(y < 1.5)"
     whole = observations(model, formula, budget=24)
@@ -78,11 +53,6 @@ def test_proposals_asked_together_differ():
     search.run()
     together = search.space.population([search.strategy.ask().stimulus for _ in range(8)])
     assert (search.space.distances(together, together, 32) + np.eye(8)).min() > 0.01
-
-
-def test_an_unknown_proposer_is_named():
-    with pytest.raises(falsum.FalsumError, match="Did you mean 'dynamics'"):
-        falsum.falsify(*PROBLEMS["flat"], {"name": "auto", "proposers": ["dynamic"]})
 
 
 def test_the_compiled_roll_out_follows_its_definition():

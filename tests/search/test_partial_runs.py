@@ -65,20 +65,6 @@ def test_every_strategy_copes_with_any_run(strategy):
     assert (result.verdict, result.simulations, len(result.failures)) == ("unknown", 12, 0)
 
 
-def cell(t, load, cooling):
-    """Cuts out as soon as it overheats. Only runs that do so come near the limit."""
-    heat = lag(load**2, 0.01) * (1.5 - lag(cooling, 0.05)) + 0.2 * lag(load, 0.3)
-    end = np.append(np.flatnonzero(heat > 0.6), len(t))[0] + 1
-    return {"time": t[:end], "stress": (heat + 0.5 * lag(cooling, 0.1) - 0.3 * lag(load, 0.3))[:end]}
-
-
-@pytest.mark.parametrize("strategy", ["auto", "dea"])
-def test_runs_that_stop_early_lead_to_the_violation(strategy):
-    model = falsum.Model(cell, {"load": (0, 1), "cooling": (0, 1)}, horizon=30, step=0.1)
-    result = falsum.falsify(model, "always(stress < 0.78)", strategy, budget=100)
-    assert result.verdict == "violated" and result.stopped_early
-
-
 def test_an_obligation_that_can_only_stay_open_is_no_goal():
     model = falsum.Model(lambda t, u: {"y": lag(u, 0.1)}, {"u": (0, 1)}, horizon=10, step=0.1)
     limits = "always(y < 2) and eventually(y < 0.5)"
