@@ -66,6 +66,29 @@ def test_no_violation_that_is_counted_is_the_solvers(ask):
     assert all(run.values["a"] >= 0.8 for run in answer.result.counterexamples)
 
 
+DRIFTING = """
+import falsum
+
+calls = []
+
+def drift(t, a, b):
+    calls.append(1)  # after ten runs in one process, it reads a little high
+    return {"y": a * t + 4 * (len(calls) > 10 and a < 0.55)}
+
+model = falsum.Model(drift, parameters={"a": (0, 1), "b": (0, 1)}, horizon=10, step=1)
+"""
+
+
+@pytest.mark.slow
+def test_a_region_names_no_run_that_a_new_process_does_not_repeat(tmp_path):
+    (tmp_path / "drift.py").write_text(DRIFTING)
+    model = falsum.load_model(f"{tmp_path / 'drift.py'}:model")
+    options = {"initial": [{"a": 1, "b": 0}], "counterexamples": 3, "isolate": True, "confirm": True}
+    region = falsum.failure_region(model, "always(y < 8)", 30, **options)
+    assert "did not repeat" in repr(region)
+    assert all(run.values["a"] >= 0.8 for run in (*region.counterexamples, *region.exhibits.values()))
+
+
 def test_a_failed_assertion_is_shown_beside_the_answer():
     def overflows(t, a, b):
         if a > 0.5:

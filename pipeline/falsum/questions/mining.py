@@ -216,8 +216,12 @@ class Mining(Question):
         )
         for run in judged[reused:]:
             history.add(run.observation, run.recorded)
-        kept = {"assertions": result.assertions, "confirmations": result.confirmations + spent}
-        result = replace(history.result("", result.seconds), reason=result.reason, **kept)
+        result = replace(
+            history.result(result.reason, result.seconds),
+            reason=result.reason,  # it has its remarks already
+            assertions=result.assertions,
+            confirmations=result.confirmations + spent,
+        )
         if broken is None:
             return Limit(result, notes, family.name, limit, None, None, ())
         forcing = replace(judged[records[-1][0]], index=max(records[-1][0] - reused, -1))

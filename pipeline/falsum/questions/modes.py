@@ -96,7 +96,7 @@ def group(learner: RegionLearner, violations: Sequence[Simulation], predicted: n
         pure = np.flatnonzero(~mixed & [parts < blamed[k] for parts in blamed])
         labels[k] = labels[pure[cdist(features[[k]], features[pure]).argmin()]]
 
-    order = np.lexsort(([run.robustness for run in violations], mixed))
+    order = np.lexsort((np.array([run.robustness for run in violations]), mixed))
     groups = []
     for label in np.unique(labels):
         own = order[labels[order] == label]

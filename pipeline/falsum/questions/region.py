@@ -178,7 +178,8 @@ class Survey(Question):
     def answer(self, result: Result) -> Region:
         """The runs that it names are confirmed. If one of them fails that, it is drawn up without it."""
         learner: Any = self.search.strategy
-        trained, checked = learner.refit() is not None, {}
+        trained = learner.refit() is not None
+        checked: dict[Simulation, Observation] = {}
         notes = run_notes(learner.observations, "Nothing is known to hold there.")
         while True:
             region = self._region(result, learner, trained, notes)

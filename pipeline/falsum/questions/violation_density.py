@@ -61,7 +61,8 @@ class ViolationDensity:
         )
         # The first component is the input distribution itself.
         ratios = np.exp(densities[0] - logsumexp(densities, axis=0, b=self._shares[:, None]))
-        return Pool(points, ratios, *self._predict(points), draws)
+        odds, doubts = self._predict(points)
+        return Pool(points, ratios, odds, doubts, draws)
 
     def interest(self, pool: Pool) -> np.ndarray:
         """How densely to sample at each point, relative to the input distribution: from 1 down to nearly 0.

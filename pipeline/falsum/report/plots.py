@@ -79,7 +79,8 @@ def _panel(axes: Axes, panel: Panel, time: np.ndarray) -> None:
         if (beyond := x[panel.values[kept] == infinity]).size:
             axes.plot(beyond, np.full(beyond.size, edge), marker, c=colour, transform=edges, clip_on=False)
     for cause in panel.causes:
-        starts, ends = joined(*time[cause.intervals].T, (time[-1] - time[0]) / COLUMNS)
+        firsts, lasts = time[cause.intervals].T
+        starts, ends = joined(firsts, lasts, (time[-1] - time[0]) / COLUMNS)
         bars = list(zip(starts, ends - starts, strict=True))
         axes.broken_barh(bars, (0, 1), transform=edges, fc=(AMBER, 0.18), ec=(AMBER, 0.8), lw=1)
         axes.plot(time[cause.worst], _drawable(panel.values[cause.worst]), "o", c=RED, ms=5, clip_on=False)
