@@ -95,8 +95,8 @@ def test_it_works_inside_another_hydra_application(project):
     search |= {"seed": "${number}", "report": False, "isolate": False, "tracking": {"mlflow": False}}
     write("settings/mine.yaml", yaml.safe_dump({"plant": {"instance": 2}, "number": 0, "search": search}))
     write("application.py", APPLICATION)
-    command = [sys.executable, "application.py", "-m", "number=4,5", "hydra/hydra_logging=none"]
+    command = [sys.executable, "application.py", "-m", "number=4,5"]
     lines = subprocess.check_output(command, text=True, timeout=300).splitlines()
-    assert [json.loads(line) for line in lines] == [
+    assert [json.loads(line) for line in lines if "[HYDRA]" not in line] == [
         ["always[0,20](speed < 120)", 3, seed, 2, "application"] for seed in (4, 5)
     ]

@@ -110,3 +110,13 @@ def test_a_missing_extra_is_named(monkeypatch, adapter, package, extra):
 def test_an_option_of_the_wrong_kind_is_named(option, message):
     with pytest.raises(falsum.FalsumError, match=message):
         falsum.load_model("command", command="true", horizon=1, step=1, **option)
+
+
+def test_a_finished_model_is_told_how_to_read_its_outputs(tmp_path):
+    (tmp_path / "gears.py").write_text(
+        "import falsum\nmodel = falsum.Model(lambda t, p: {'time': [0, 2000], 'gear': [1, 3]},"
+        " parameters={'p': (0, 1)}, horizon=2, step=1)"
+    )
+    for held, expected in ([], [1, 2, 3]), (["gear"], [1, 1, 3]):
+        model = falsum.load_model(f"{tmp_path}/gears.py:model", held=held, stamp_unit="ms")
+        assert model.simulate(p=0)["gear"].tolist() == expected

@@ -16,7 +16,7 @@ from falsum.systems.watching import watching
 from falsum.type_check import checked
 
 _ADAPTERS = "falsum.systems.adapters"
-_RULES = ("inputs", "parameters", "constraints")  # what every model takes
+_RULES = ("inputs", "parameters", "constraints", "held", "stamp_unit")  # what every model takes
 
 
 def builtin_models() -> list[str]:
@@ -32,7 +32,8 @@ def load_model(name: str | os.PathLike[str], instance: int | None = None, **opti
 
     A reference names a Model, a function that returns one, or a simulator function as Model takes it.
     `options` go to whatever builds the model. For a finished one, `instance` selects its input rules,
-    `inputs` and `parameters` then change them, and `constraints` adds to them.
+    `inputs` and `parameters` then change them, `constraints` adds to them, and `held` and `stamp_unit`
+    say how to read its outputs.
     """
     name = os.fspath(name)
     options = {key: value for key, value in options.items() if value is not None}
@@ -55,6 +56,8 @@ def load_model(name: str | os.PathLike[str], instance: int | None = None, **opti
         model = model.restrict(model.instances[instance])
     changes = {**options.get("inputs", {}), **options.get("parameters", {})}
     model = model.restrict(changes).constrain(options.get("constraints", ()))
+    if reading := {key: options[key] for key in ("held", "stamp_unit") if key in options}:
+        model = model.read_as(**_checked(reading, signature(model.read_as).parameters))
     model.as_loaded = model.variables, model.constraints
     return model
 
@@ -90,7 +93,11 @@ def _adapt(name: str, options: dict[str, Any]) -> Model:
         raise unknown_name(f"option of the {name} adapter:", key, sorted(known))
     if missing := _missing(build, given):
         raise FalsumError(f"The {name} adapter needs {', '.join(missing)}.")
-    return build(**{key: checked(value, arguments[key].annotation, key) for key, value in given.items()})
+    return build(**_checked(given, arguments))
+
+
+def _checked(options: Mapping[str, Any], arguments: Mapping[str, Parameter]) -> dict[str, Any]:
+    return {key: checked(value, arguments[key].annotation, key) for key, value in options.items()}
 
 
 def _call(name: str, build: Callable[..., Any], options: dict[str, Any]) -> Any:

@@ -45,7 +45,8 @@ def resume(
     listener: Listener | None = None,
 ) -> Completed:
     """Continue a run, by default the latest unfinished one; `anyway` even if its model's files changed."""
-    folder = RunFolder.open(getattr(run, "path", run), runs) if run else _latest_unfinished(runs)
+    name = run.path if isinstance(run, RunFolder) else run
+    folder = RunFolder.open(name, runs) if name else _latest_unfinished(runs)
     if folder.kind == "check":
         raise FalsumError(f"{folder.path} is a model-checking run, which cannot be resumed. Start it again.")
     words = as_words(overrides)

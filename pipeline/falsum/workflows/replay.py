@@ -1,10 +1,8 @@
 """Stored counterexamples as regression tests: simulated again on today's model."""
 
-import json
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -58,41 +56,37 @@ def replay(
     stored = {path: _read(path) for path in _files(places)}
     replays: dict[Path, Replay] = {}
 
-    def give_up(paths: Collection[Path], error: FalsumError) -> None:
-        """The others still get their verdicts."""
-        if len(paths) == len(stored):
-            raise FalsumError(f"{next(iter(paths))}: {error}") from None
-        for path in paths:
-            replays[path] = Replay(path, formula or stored[path]["formula"], Verdict.UNKNOWN, str(error))
-
-    for path, case in stored.items() if not isinstance(model, Model) else ():
+    @contextmanager
+    def unknown_on_error(paths: Collection[Path]) -> Iterator[None]:
+        """The other files still get their verdicts, if there are any."""
         try:
-            case |= restored_subject(
-                case | {"model": _changed(case["model"], model or {})}, path, users_config
-            )
+            yield
         except FalsumError as error:
-            give_up([path], error)
+            if len(paths) == len(stored):
+                raise FalsumError(f"{next(iter(paths))}: {error}") from None
+            for path in paths:
+                replays[path] = Replay(path, formula or stored[path]["formula"], Verdict.UNKNOWN, str(error))
 
-    def subject(path: Path) -> str:
-        return json.dumps([stored[path][key] for key in ("model", "requirement", "formula")], default=id)
+    by_subject: dict[str, dict[Path, dict[str, Any]]] = {}
+    for path, case in stored.items():
+        with unknown_on_error([path]):
+            if not isinstance(model, Model):
+                case["model"] = _changed(case["model"], model or {})
+                case |= restored_subject(case, path, users_config)
+            subject = repr([case[key] for key in ("model", "requirement", "formula")])
+            by_subject.setdefault(subject, {})[path] = case
 
-    for _, group in groupby(sorted([path for path in stored if path not in replays], key=subject), subject):
-        cases = {path: stored[path] for path in group}
+    for cases in by_subject.values():
         first = next(iter(cases.values()))
-        try:
-            system = (
-                model
-                if isinstance(model, Model)
-                else build_requirement(first["model"], first["requirement"]).model
-            )
+        with unknown_on_error(cases):
+            if not isinstance(system := model, Model):
+                system = build_requirement(first["model"], first["requirement"]).model
             apart = not system.builtin if isolate is None else isolate
             limits: dict[str, Any] = {"workers": min(workers, len(cases)), "timeout": timeout}
             with Runner(system, formula or first["formula"], isolate=apart, **limits) as runner:
                 # What one simulation leaves behind in its process must not decide the next one's verdict.
                 runner.executor.fresh_workers = not (system.builtin or system.refinable)
                 replays |= {one.path: one for one in _replayed(runner, cases)}
-        except FalsumError as error:
-            give_up(cases, error)
     return [replays[path] for path in stored]
 
 

@@ -9,8 +9,6 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from omegaconf import OmegaConf
-
 from falsum.errors import FalsumError, unknown_name
 from falsum.runs.sources import sources
 from falsum.runs.trials import digest
@@ -119,7 +117,11 @@ def _configs(overrides: list[str], seeds: Sequence[int]) -> list[Config]:
             raise FalsumError(f"A study compares searches, but '{config.label}' is of kind '{config.kind}'.")
         if "${" not in repr(plain(settings)):  # then no other setting follows the seed
             return [replace(config, seed=seed) for seed in seeds]
-        return [with_initial_inputs(to_config(OmegaConf.merge(settings, {"seed": seed}))) for seed in seeds]
+        configs = []
+        for seed in seeds:
+            settings.seed = seed
+            configs.append(with_initial_inputs(to_config(settings)))
+        return configs
 
 
 def _search_code() -> str:
