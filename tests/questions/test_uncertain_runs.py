@@ -43,6 +43,13 @@ def test_a_limit_is_broken_by_the_part_of_a_run_that_exists():
     assert "stopped early, undecided" in repr(answer)
 
 
+def test_a_limit_asks_only_if_it_hangs_on_what_lies_between_the_rows():
+    sparse = model_of(lambda t, a, b: {"time": [0, 10], "y": [0, 10 + a]})
+    assert falsum.mine(sparse, "always(y < limit)", budget=2, strategy="random").broken > 10
+    with pytest.raises(falsum.FalsumError, match="step or ramp"):
+        falsum.mine(sparse, "always[0,5](y < limit)", budget=2, strategy="random")
+
+
 def test_no_limit_is_named_if_no_run_was_seen_to_keep_it():
     short = model_of(lambda t, a, b: {"time": t[:3], "y": a * t[:3]})
     answer = falsum.mine(short, "always(y < limit)", budget=4, strategy="random")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -58,6 +59,7 @@ class LimitStrategy(Strategy):
 
     def digest(self, trace: Trace) -> np.ndarray:
         """The trace, as one record a sample. On the model's own samples, the outputs are enough."""
+        self._require_one_reading(trace)
         model = self.family.model
         if np.array_equal(trace.time, model.time):
             signals = {name: trace[name] for name in trace if name not in model.variables}
@@ -67,6 +69,13 @@ class LimitStrategy(Strategy):
         for name, values in signals.items():
             digest[name] = values
         return digest
+
+    def _require_one_reading(self, trace: Trace) -> None:
+        """Ask the user, if the limit hangs on how the simulator's outputs are read."""
+        furthest = partial(self.family.broken_beyond, broken=self.broken)
+        for other, question in getattr(trace, "other_readings", ()):
+            if question and other.keys() == trace.keys() and furthest(other) != furthest(trace):
+                raise FalsumError(question)
 
     def tell(self, observation: Observation) -> None:
         proposal = observation.proposal
