@@ -259,3 +259,10 @@ def test_a_string_is_recorded_as_text(sled, version):
 def test_fmi_2_finds_a_binary_under_its_platform_tuple(sled):
     model = sled(2, rename=lambda name: re.sub("binaries/[^/]+", f"binaries/{fmpy.platform_tuple}", name))
     assert model.simulate(force=2)["body.v[1]"][-1] == pytest.approx(3)
+
+
+@BOTH_VERSIONS
+def test_model_exchange_steps_over_no_bump_that_has_no_event(sled, version):
+    source = [("v[THRUST] / v[MASS] -", "0.01 * (v[X] > 5 && v[X] < 5.05) -")]
+    trace = sled(version, source, start=FIXED | {"body.v[1]": 1}, horizon=9).simulate(force=0)
+    assert trace["body.v[1]"][-1] == pytest.approx(1.0005, abs=1e-5)

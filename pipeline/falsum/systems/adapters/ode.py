@@ -1,6 +1,5 @@
 """An ordinary differential equation with events, integrated by scipy."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from numbers import Real
@@ -167,10 +166,7 @@ class OdeIntegration(Integration):
             raise FalsumError(f"'rhs' must return {len(self.state)} derivatives, one a state, not {rates}.")
 
     def rates(self, time: float, state: np.ndarray) -> np.ndarray:
-        rates = np.array(self._rhs(time, state, **self._values), float, ndmin=1)  # `rhs` may reuse its array
-        if math.isnan(rates.sum()):  # scipy would shorten its step for ever
-            raise SimulationError(f"A derivative is NaN at time {time:g}.")
-        return rates
+        return np.array(self._rhs(time, state, **self._values), float, ndmin=1)  # `rhs` may reuse its array
 
     def crossed(self, time: float, state: np.ndarray) -> bool:
         if not self._events:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,9 +16,14 @@ _TIGHTER = 100  # the tolerances of each level of refinement, beside the one bef
 _TIGHTEST = 1e-13  # a relative tolerance that doubles can still meet
 _DRIFT = 100  # tolerances a sample, by which the solver's own interpolation may stray
 _PROBE_PHASE = 0.382  # in samples: off the round times at which pulses begin and end
+_MOST_PULSES = 10  # between two switches; beyond that, short steps cost less than starting again
 _MOST_STEPS = 100_000  # within one sample; a solver that needs more is stuck
 
 Rates = Callable[[float, np.ndarray], np.ndarray]
+
+
+class _UndefinedError(SimulationError):
+    """A derivative is NaN."""
 
 
 @dataclass
@@ -30,10 +34,12 @@ class Step:
     end: float
     state: np.ndarray  # at the end
     _solver: Any
+    _interpolant: Any = None
 
-    @cached_property
-    def state_at(self) -> Callable[[Any], np.ndarray]:
-        return self._solver.dense_output()
+    def state_at(self, time: Any) -> np.ndarray:
+        """For several times, a column each."""
+        self._interpolant = self._interpolant or self._solver.dense_output()
+        return self._interpolant(time)
 
 
 class Solver:
@@ -63,26 +69,34 @@ class Solver:
         self, rates: Rates, now: float, state: np.ndarray, end: float, first_step: float | None = None
     ) -> Iterator[Step]:
         """The steps from `now` to `end`, beyond which `rates` is never called."""
-        longest, goal, tried = self._longest, end, now
+        longest, goal, tried, pulses = self._longest, end, now, 0
 
         def watched(time: float, state: np.ndarray) -> np.ndarray:
             nonlocal tried
             tried = time
-            return rates(time, state)
+            values = rates(time, state)
+            if math.isnan(sum(values.tolist())):  # scipy would shorten its step for ever, or accept it
+                raise _UndefinedError(f"A derivative is NaN at time {time:g}.")
+            return values
 
         while now < end:
             try:
+                pulse = None
                 for step in self._attempt(watched, now, state, goal, first_step, longest):
-                    if longest > self._sample and self._skips_pulse(watched, step):
-                        longest = self._sample
+                    if longest > self._sample and (pulse := self._skipped_pulse(rates, step)):
                         break
                     now, state, first_step = step.end, step.state, None
                     yield step
-                goal = end
             except Exception as error:
-                if not self._may_retry(error) or tried - now < MOMENT * self._sample:
+                retry = isinstance(error, _UndefinedError) or self._may_retry(error)
+                if not retry or min(tried, goal) - now < MOMENT * self._sample:
                     raise
                 goal = (now + min(tried, goal)) / 2
+                continue
+            goal = pulse or end  # a step that must end within the pulse cannot miss it
+            pulses += pulse is not None
+            if pulses > _MOST_PULSES:
+                longest = self._sample
 
     def _attempt(
         self, rates: Rates, now: float, state: np.ndarray, end: float, first: float | None, longest: float
@@ -93,7 +107,7 @@ class Solver:
         )
         while solver.status == "running":
             complaint = solver.step()
-            if solver.status == "failed" or not np.isfinite(solver.y).all():
+            if solver.status == "failed" or not math.isfinite(sum(solver.y.tolist())):
                 raise _failure(now, complaint or "a state is not finite")
             self._count_step(now)
             if solver.t > now:
@@ -107,19 +121,20 @@ class Solver:
         if self._steps_in_sample > _MOST_STEPS:
             raise _failure(now, f"it took {_MOST_STEPS:,} steps within one sample")
 
-    def _skips_pulse(self, rates: Rates, step: Step) -> bool:
-        """Whether the solution's slope departs from `rates` within a long step, probed once a sample.
+    def _skipped_pulse(self, rates: Rates, step: Step) -> float | None:
+        """The first time in a long step at which the solution's slope departs from `rates`.
 
-        One call of `rates` a sample costs far less than one step a sample.
+        It probes once a sample, since a call of `rates` costs far less than a step.
         """
         if step.end - step.start <= self._sample:
-            return False
+            return None
         times = np.arange(step.start + _PROBE_PHASE * self._sample, step.end, self._sample)
         span = 1e-3 * self._sample  # of a central difference
         states, later, earlier = np.split(step.state_at(np.r_[times, times + span, times - span]).T, 3)
         slopes = (later - earlier) / (2 * span)
         drift = np.abs(np.array(list(map(rates, times.tolist(), states))) - slopes) * self._sample
-        return not (drift <= _DRIFT * (self._atol + self._rtol * np.abs(states).max(0))).all()
+        agrees = (drift <= _DRIFT * (self._atol + self._rtol * np.abs(states).max(0))).all(axis=1)
+        return None if agrees.all() else float(times[agrees.argmin()])
 
 
 def _failure(time: float, cause: str) -> SimulationError:
