@@ -24,8 +24,8 @@ with extra("fmu", "An FMU"):
     from falsum.systems.fmi.simulator import Simulator
 
 # In order of preference. Model exchange has error control, while an FMU's own solver may be Euler's method.
-INTERFACES = ("model_exchange", "cosimulation")
-SAMPLES = 1000  # where neither the FMU nor the user gives a step
+_INTERFACES = ("model_exchange", "cosimulation")
+_SAMPLES = 1000  # where neither the FMU nor the user gives a step
 
 
 def build(
@@ -48,26 +48,17 @@ def build(
     """
     path = Path(path).expanduser().resolve()
     description = read(path)
-    known, start = scalars(description), dict(start or {})
-    wanted = dict(parameters) if isinstance(parameters, Mapping) else dict.fromkeys(parameters or ())
-    for name in (*(inputs or {}), *wanted, *units_of(outputs), *start):
-        if name not in known:
-            raise unknown_name(f"variable of {path.name}:", name, known)
-    _check_settings(known, [*(inputs or {}), *wanted], start, path)
-    starts = {
-        name: name if known[name].variable.causality in ("input", "parameter") else f"{name}_0"
-        for name in wanted
+    variables, start = scalars(description), dict(start or {})
+    ranges = dict(parameters) if isinstance(parameters, Mapping) else dict.fromkeys(parameters or ())
+    for name in (*(inputs or {}), *ranges, *units_of(outputs), *start):
+        if name not in variables:
+            raise unknown_name(f"variable of {path.name}:", name, variables)
+    _check_settings(variables, [*(inputs or {}), *ranges], start, path)
+    parameter_names = {
+        name: name if variables[name].variable.causality in ("input", "parameter") else f"{name}_0"
+        for name in ranges
     }
-    integrated = states(description)
-    recorded = {
-        name: scalar.attribute("unit") or ""
-        for name, scalar in known.items()
-        if scalar.variable.type != "String"
-        and (scalar.variable.causality == "output" or scalar.variable in integrated)
-    }
-    recorded |= {
-        name: unit or known[name].attribute("unit") or "" for name, unit in units_of(outputs).items()
-    }
+    recorded = _recorded(variables, states(description), units_of(outputs))
     if not recorded:
         raise FalsumError(f"{path.name} declares no outputs. Name the variables to record in 'outputs'.")
 
@@ -76,64 +67,82 @@ def build(
         raise FalsumError(f"{path.name} has no default stop time. Give the model a 'horizon'.")
     horizon = stop - begin if horizon is None else horizon
     interface = _interface(description, interface, path)
-    fixed = fixed_step(description) if interface == "cosimulation" else 0
-    held = [name for name in recorded if known[name].held] + list(units_of(options.pop("held", None)))
+    fixed = fixed_step(description)
+    default_step = (fixed or own_step) if interface == "cosimulation" else (own_step or fixed)
+    held = [name for name in recorded if variables[name].held] + list(units_of(options.pop("held", None)))
     model = Model(
-        Simulator(path, interface, tolerance or own_tolerance or None, starts, start, list(recorded)),
-        _inputs(known, inputs or {}, {*wanted, *start}),
-        {starts[name]: _rules(name, known[name], spec) for name, spec in wanted.items()},
+        Simulator(
+            path, interface, tolerance or own_tolerance or None, parameter_names, start, list(recorded)
+        ),
+        _inputs(variables, inputs or {}, {*ranges, *start}),
+        {parameter_names[name]: _rules(name, variables[name], spec) for name, spec in ranges.items()},
         horizon=horizon,
-        step=(fixed or own_step or fixed_step(description) or horizon / SAMPLES) if step is None else step,
+        step=(default_step or horizon / _SAMPLES) if step is None else step,
         outputs=recorded,
         held=held,
         refinable=True,
         name=path.stem,
         **options,
     )
-    searched = model.inputs | {name: model.parameters[starts[name]] for name in wanted}
+    searched = model.inputs | {name: model.parameters[parameter_names[name]] for name in ranges}
     for name, rules in searched.items():
         for value in rules.choices or (rules.low, rules.high):
-            known[name].check(name, value)
+            variables[name].check(name, value)
     steps = model.step / (fixed or model.step)
-    if not math.isclose(steps, round(steps), rel_tol=1e-6):
+    if interface == "cosimulation" and not math.isclose(steps, round(steps), rel_tol=1e-6):
         # The FMU would not complain, but take its inputs late and repeat old outputs.
         raise FalsumError(f"{path.name} advances by {fixed:g}, so 'step' must be a multiple of that.")
     return model
 
 
 def _check_settings(
-    known: Mapping[str, Scalar], searched: list[str], start: Mapping[str, Any], path: Path
+    variables: Mapping[str, Scalar], searched: list[str], start: Mapping[str, Any], path: Path
 ) -> None:
     """Each value must take effect, or a counterexample would show one that the FMU never had."""
     named: dict[Scalar, str] = {}
     for name in (*searched, *start):
-        variable = known[name].variable
+        variable = variables[name].variable
         settable = variable.causality in ("input", "parameter") or variable.initial in ("exact", "approx")
         if not settable or variable.variability == "constant" or variable.causality == "structuralParameter":
             raise FalsumError(f"'{name}' cannot be set: {path.name} calculates it or holds it constant.")
         if variable.initial == "approx" and name in searched:
             raise FalsumError(f"'{name}' cannot be searched: {path.name} takes its start only as a guess.")
-        if other := named.get(known[name]):
+        if other := named.get(variables[name]):
             fault = f"'{name}' is set twice" if other == name else f"'{other}' and '{name}' are one variable"
             raise FalsumError(f"{fault}. Name it once among 'inputs', 'parameters' and 'start'.")
-        named[known[name]] = name
+        named[variables[name]] = name
     for name, value in start.items():
-        known[name].check(name, value)
+        variables[name].check(name, value)
 
 
-def _inputs(known: Mapping[str, Scalar], given: Mapping[str, Any], fixed: set[str]) -> dict[str, Any]:
+def _recorded(variables: Mapping[str, Scalar], states: set[Any], named: Mapping[str, str]) -> dict[str, str]:
+    """The outputs, the states and those that the user has `named`, with their units."""
+    own = [
+        name
+        for name, scalar in variables.items()
+        if scalar.variable.type != "String"
+        and (scalar.variable.causality == "output" or scalar.variable in states)
+    ]
+    return {name: named.get(name) or variables[name].attribute("unit") or "" for name in (*own, *named)}
+
+
+def _inputs(variables: Mapping[str, Scalar], given: Mapping[str, Any], fixed: set[str]) -> dict[str, Any]:
     """Once the user has named some, those without a range stay at their start values."""
-    own = {k: v for k, v in known.items() if v.variable.causality == "input" and v.variable.type != "String"}
+    own = {
+        k: v for k, v in variables.items() if v.variable.causality == "input" and v.variable.type != "String"
+    }
     for name in given.keys() - own.keys():
         raise FalsumError(
             f"'{name}' is not an input of the FMU, whose inputs are: {', '.join(own) or 'none'}."
         )
-    chosen = {known[name]: name for name in (*reversed(own), *given, *fixed)}  # one name among its aliases
+    chosen = {
+        variables[name]: name for name in (*reversed(own), *given, *fixed)
+    }  # one name among its aliases
     return {
         name: _rules(name, scalar, given.get(name))
         for name, scalar in own.items()
         if chosen[scalar] == name
-        and (name in given or (name not in fixed and (not given or _complete(scalar.rules()))))
+        and (name in given or (name not in fixed and (not given or _has_range(scalar.rules()))))
     }
 
 
@@ -146,17 +155,17 @@ def _rules(name: str, scalar: Scalar, spec: Any) -> dict[str, Any]:
     if scalar.labels:
         for label in set(given.get("choices", ())) - set(rules["choices"]):
             raise unknown_name(f"choice of '{name}':", label, rules["choices"])
-    if not _complete(rules := rules | given):
+    if not _has_range(rules := rules | given):
         raise FalsumError(f"The FMU gives no range for '{name}'. Give it one, or a fixed value in 'start'.")
     return rules
 
 
-def _complete(rules: Mapping[str, Any]) -> bool:
+def _has_range(rules: Mapping[str, Any]) -> bool:
     return {"low", "high"} <= rules.keys() or bool(rules.get("choices")) or rules.get("kind") == "boolean"
 
 
 def _interface(description: Any, wanted: str | None, path: Path) -> str:
-    offered = [name for name in INTERFACES if capabilities(description, name) is not None]
+    offered = [name for name in _INTERFACES if capabilities(description, name) is not None]
     if not offered:
         raise FalsumError(f"{path.name} offers neither co-simulation nor model exchange.")
     if wanted not in (None, *offered):

@@ -19,7 +19,7 @@ with extra("gym", "A Gymnasium model"):
     import gymnasium
 
 _TARGET = re.compile(r"(\w+)(?:\[(\d+)\])?")
-_NOISES = ("action", "observation")
+_DISTURBED = ("action", "observation")  # targets to which a value is added; others are set
 _DISCRETE = (gymnasium.spaces.Discrete, gymnasium.spaces.MultiDiscrete, gymnasium.spaces.MultiBinary)
 _OUTPUTS = ("reward", "total_reward", "terminated")
 
@@ -54,17 +54,14 @@ def build(
     with closing(episode.make()) as probe:
         core: Any = probe.unwrapped
         probe.reset(seed=0)
-        size = gymnasium.spaces.flatdim(probe.observation_space)
-        size = 1 if isinstance(probe.observation_space, gymnasium.spaces.Discrete) else size
+        size = len(_flat(probe.observation_space, probe.observation_space.sample()))
         episode.observations = list(observations or (f"observation[{i}]" for i in range(size)))
         if len(episode.observations) != size:
             raise FalsumError(f"'observations' has {len(episode.observations)} names for {size} entries.")
         step = step or getattr(core, "dt", None) or getattr(core, "tau", None) or 1.0
         model = Model(episode, horizon=horizon, step=step, name=type(core).__name__, **options)
-        actions = [
-            f"action[{i}]" for i in range(len(_entries(probe.action_space, probe.action_space.sample())))
-        ]
-        episode.actions = actions if len(actions) > 1 else ["action"]
+        entries = len(_entries(probe.action_space, probe.action_space.sample()))
+        episode.actions = [f"action[{i}]" for i in range(entries)] if entries > 1 else ["action"]
         outputs = [*episode.observations, *episode.actions, *_OUTPUTS]
         model.outputs = dict.fromkeys(outputs, "") | model.outputs
         discrete = episode.observations if isinstance(probe.observation_space, _DISCRETE) else []
@@ -83,13 +80,13 @@ def build(
 
 def _target(text: str, env: gymnasium.Env) -> tuple[str, int | None]:
     match = _TARGET.fullmatch(text)
-    known = [*_NOISES, *(name for name in vars(env.unwrapped) if name[0] != "_")]
-    if not match or not (match[1] in _NOISES or hasattr(env.unwrapped, match[1])):
+    known = [*_DISTURBED, *(name for name in vars(env.unwrapped) if name[0] != "_")]
+    if not match or not (match[1] in _DISTURBED or hasattr(env.unwrapped, match[1])):
         raise unknown_name("target", text, known)
     name, index = match[1], int(match[2]) if match[2] else None
-    if name in _NOISES and not isinstance(space := getattr(env, f"{name}_space"), gymnasium.spaces.Box):
+    if name in _DISTURBED and not isinstance(space := getattr(env, f"{name}_space"), gymnasium.spaces.Box):
         raise FalsumError(f"Nothing can be added to the {name}, whose space is {space}.")
-    size = np.size(space.low if name in _NOISES else getattr(env.unwrapped, name))
+    size = np.size(space.low if name in _DISTURBED else getattr(env.unwrapped, name))
     if index is not None and index >= size:
         raise FalsumError(f"The target '{text}' does not exist: {name} has {size} entries, counted from 0.")
     return name, index
@@ -162,9 +159,8 @@ class Episode:
             observation, info = own_reset(seed=seed, options=options)
             changed = self._set(core, parameters)
             if self.reset:
-                return self.reset(
-                    core, **{k: v for k, v in parameters.items() if k not in self.targets}
-                ), info
+                untargeted = {name: value for name, value in parameters.items() if name not in self.targets}
+                return self.reset(core, **untargeted), info
             if changed and hasattr(core, "_get_obs"):
                 return core._get_obs(), info
             if "state" in changed:
@@ -181,7 +177,7 @@ class Episode:
     def _set(self, core: Any, values: Mapping[str, Any]) -> set[str]:
         changed = set()
         for name, (attribute, index) in self.targets.items():
-            if name in values and attribute not in _NOISES:
+            if name in values and attribute not in _DISTURBED:
                 value = values[name]
                 if index is not None:
                     value = np.array(getattr(core, attribute), float)

@@ -42,6 +42,19 @@ class Step:
         return self._interpolant(time)
 
 
+class PerSample:
+    """Counts from zero again in each sample."""
+
+    def __init__(self, sample: float) -> None:
+        self._sample, self._index, self._count = sample, 0.0, 0
+
+    def count(self, time: float) -> int:
+        index = time // self._sample
+        self._count = self._count + 1 if index == self._index else 1
+        self._index = index
+        return self._count
+
+
 class Solver:
     """`sample` is the time between samples. With `short_steps`, no step is longer than that.
 
@@ -63,7 +76,7 @@ class Solver:
         self._rtol = max(rtol / _TIGHTER**refinement, _TIGHTEST)
         self._atol = atol / _TIGHTER**refinement
         self._longest = sample / 2**refinement if short_steps or refinement else math.inf
-        self._current_sample = self._steps_in_sample = 0
+        self._steps = PerSample(sample)
 
     def steps(
         self, rates: Rates, now: float, state: np.ndarray, end: float, first_step: float | None = None
@@ -109,17 +122,11 @@ class Solver:
             complaint = solver.step()
             if solver.status == "failed" or not math.isfinite(sum(solver.y.tolist())):
                 raise _failure(now, complaint or "a state is not finite")
-            self._count_step(now)
+            if self._steps.count(now) > _MOST_STEPS:
+                raise _failure(now, f"it took {_MOST_STEPS:,} steps within one sample")
             if solver.t > now:
                 yield Step(now, solver.t, solver.y, solver)
             now = solver.t
-
-    def _count_step(self, now: float) -> None:
-        sample = int(now // self._sample)
-        self._steps_in_sample = self._steps_in_sample + 1 if sample == self._current_sample else 0
-        self._current_sample = sample
-        if self._steps_in_sample > _MOST_STEPS:
-            raise _failure(now, f"it took {_MOST_STEPS:,} steps within one sample")
 
     def _skipped_pulse(self, rates: Rates, step: Step) -> float | None:
         """The first time in a long step at which the solution's slope departs from `rates`.

@@ -13,7 +13,7 @@ from falsum.systems.fmi.description import experiment, fixed_step, states
 from falsum.systems.fmi.instance import EndedError, discarded
 from falsum.systems.fmi.ports import Port
 
-_MOMENT = 1e-6  # in samples: a step in which only an input's direct effect shows
+_MOMENT = 1e-6  # in samples: a step so short that only an input's direct effect shows
 
 
 class CoSimulation:

@@ -9,7 +9,7 @@ import numpy as np
 
 from falsum.errors import SimulationError
 from falsum.systems.continuous.integration import Integration
-from falsum.systems.continuous.solver import Solver, Step
+from falsum.systems.continuous.solver import PerSample, Solver, Step
 from falsum.systems.fmi.instance import EndedError, discarded
 from falsum.systems.fmi.ports import Port
 
@@ -48,7 +48,7 @@ class ModelExchange(Integration):
         self._end = self.now
         self._event_pending = False
         self._before_event: list[Any] | None = None  # the outputs as the present event began
-        self._events_in_sample, self._sample_of_events = 0, 0.0
+        self._events = PerSample(sample)
         self._sides_before: list[bool] = []
 
     def start(self) -> None:
@@ -109,7 +109,8 @@ class ModelExchange(Integration):
 
     def _settle(self) -> None:
         """Leave Event Mode, once the discrete states have stopped changing."""
-        self._count_event()
+        if self._events.count(self.now) > _MOST_EVENTS:
+            raise SimulationError(f"The FMU's events recur ever faster at time {self.now:g}.")
         for _ in range(_MOST_EVENTS):
             again, ended, _, _, scheduled, when = self._update()
             if ended:
@@ -140,13 +141,6 @@ class ModelExchange(Integration):
             after = self._outputs.read()
             if all(before[column] == after[column] for column in self._outputs.continuous):
                 del self.stamps[-1], self.rows[-1]
-
-    def _count_event(self) -> None:
-        sample = self.now // self.sample
-        self._events_in_sample = self._events_in_sample + 1 if sample == self._sample_of_events else 0
-        self._sample_of_events = sample
-        if self._events_in_sample > _MOST_EVENTS:
-            raise SimulationError(f"The FMU's events recur ever faster at time {self.now:g}.")
 
     def _move(self, time: float, state: np.ndarray) -> None:
         self._fmu.setTime(time)

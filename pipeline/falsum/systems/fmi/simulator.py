@@ -1,6 +1,6 @@
 """An FMU as a model's function: each call gets a new instance, and a new process if the FMU needs one."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -53,7 +53,7 @@ class Simulator:
     path: Path
     interface: str
     tolerance: float | None
-    starts: Mapping[str, str]  # for each searched variable of the FMU, the model's parameter
+    parameter_names: Mapping[str, str]  # in the model, of each searched variable of the FMU
     fixed: Mapping[str, Any]
     outputs: list[str]
 
@@ -75,7 +75,7 @@ class Simulator:
         return folder
 
     def __call__(self, t: np.ndarray, /, refinement: int = 0, **values: Any) -> Outputs:
-        """A discarded step can only be redone from a saved state, which few FMUs offer, so all is redone."""
+        """After a discarded step the whole run is redone, since few FMUs can go back to a saved state."""
         alone = capabilities(self._description, self.interface).canBeInstantiatedOnlyOncePerProcess
         simulate = self._simulate_in_new_process if alone else self.simulate
         for shortening in _SHORTENINGS[:-1]:
@@ -118,10 +118,9 @@ class Simulator:
 
     def _run(self, fmu: Any, request: Request, results: Outputs) -> None:
         """Fills in `results`, even if the run fails."""
-        description, values = self._description, dict(request.values)
-        begin = experiment(description).start
-        samples = request.t + begin
-        starts = {**self.fixed, **{name: values.pop(parameter) for name, parameter in self.starts.items()}}
+        values = dict(request.values)
+        samples = request.t + experiment(self._description).start
+        starts = {**self.fixed, **{name: values.pop(own) for name, own in self.parameter_names.items()}}
         if "seed" not in self._scalars:
             values.pop("seed", None)
         driven = {self._scalars[name].variable for name in values}
@@ -131,14 +130,7 @@ class Simulator:
         write_inputs = inputs.writer(values, len(samples))
 
         self._port(fmu, starts).writer(starts, 1)(0)
-        tolerance = self.tolerance and self.tolerance / _FINER**request.refinement
-        if description.fmiMajorVersion == 2:
-            fmu.setupExperiment(tolerance=tolerance, startTime=begin)
-            fmu.enterInitializationMode()
-        else:
-            fmu.enterInitializationMode(tolerance=tolerance, startTime=begin)
-        write_inputs(0)
-        fmu.exitInitializationMode()
+        self._initialize(fmu, partial(write_inputs, 0), request.refinement)
 
         run = self._simulation(fmu, request, samples, inputs, outputs)
         signals = {name: value for name, value in values.items() if np.ndim(value)}
@@ -161,6 +153,17 @@ class Simulator:
                     results |= {name: one[sample.clip(max=latest_input)] for name, one in signals.items()}
                 results |= outputs.signals(run.rows)
         fmu.terminate()
+
+    def _initialize(self, fmu: Any, write_inputs: Callable[[], None], refinement: int) -> None:
+        begin = experiment(self._description).start
+        tolerance = self.tolerance and self.tolerance / _FINER**refinement
+        if self._description.fmiMajorVersion == 2:
+            fmu.setupExperiment(tolerance=tolerance, startTime=begin)
+            fmu.enterInitializationMode()
+        else:
+            fmu.enterInitializationMode(tolerance=tolerance, startTime=begin)
+        write_inputs()
+        fmu.exitInitializationMode()
 
     def _port(self, fmu: Any, names: Iterable[str]) -> Port:
         return Port(fmu, self._description.fmiMajorVersion, {name: self._scalars[name] for name in names})
