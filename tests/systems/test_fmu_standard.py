@@ -66,6 +66,11 @@ def failing(complaint):
             r'| | (v < 2) --> \"too fast\"\n", current(s)[TIME])',
             "too fast",
         ),
+        (
+            r'LOG(((Sled *)s), "Error: The following error was detected at time: 1\n  too fast\n"'
+            r'"  Failed condition: v < 2")',
+            "too fast",
+        ),
         ('LOG(((Sled *)s), "too fast to solve")', None),
     ],
 )

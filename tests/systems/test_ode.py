@@ -62,6 +62,7 @@ def test_a_jump_of_an_input_sets_off_an_event_at_that_instant():
     assert model.simulate(u=[0, 1, 0, 1, 0, 1])["n"].tolist() == [0, 1, 1, 2, 2, 3]
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
 @pytest.mark.parametrize("method", ["RK45", "LSODA", "BDF"])
 @pytest.mark.parametrize(
     ("rhs", "end"),
@@ -77,8 +78,8 @@ def test_a_solution_that_ends_is_returned_as_far_as_it_got(rhs, end, method):
     assert trace.time[-1] == pytest.approx(end, abs=1e-4)
 
 
-def test_a_violation_before_a_divergence_is_a_counterexample():
-    assert search(ode(lambda t, x: x**2, {"x": (0.96, 0.97)}), "always[0,1](x < 20)")[0].verdict == "violated"
+def test_a_divergence_between_samples_is_a_counterexample():
+    assert search(ode(lambda t, x: x**2, {"x": (0.96, 0.97)}), "always(x < 1e3)")[0].verdict == "violated"
 
 
 def test_an_assertion_counts_only_where_the_solution_goes():

@@ -13,7 +13,7 @@ from typing import Any
 
 from falsum.errors import ModelAssertionError, SimulationError
 
-_KEPT_MESSAGES = 5
+_KEPT_MESSAGES = 20  # Dymola follows an error's cause with further messages
 _KEPT_BYTES = 2000
 _WARNING = 1  # the highest FMI status that is no failure
 # FMI has no status for a failed assertion, so it is known by how the exporter's runtime words it.

@@ -12,7 +12,7 @@ import fmpy
 import numpy as np
 from fmpy.fmi1 import FMICallException
 
-from falsum.errors import FalsumError, SimulationError
+from falsum.errors import FalsumError, ModelAssertionError, SimulationError
 from falsum.processes import Child, Ended, Parent, scratch_folder
 from falsum.systems.fmi.cosimulation import CoSimulation
 from falsum.systems.fmi.description import Scalar, capabilities, experiment, read, scalars
@@ -106,9 +106,11 @@ class Simulator:
         except LoadError as error:
             raise FalsumError(f"The FMU {self.path} cannot be loaded: {error} {messages}".strip()) from None
         except FMICallException as error:
-            if discarded(error) and error.function.endswith("DoStep"):
-                raise DiscardError(f"{error} {messages}".strip(), results) from None
-            raise messages.failure(str(error), results) from None
+            failure = messages.failure(str(error), results)
+            shorter = discarded(error) and error.function.endswith("DoStep")
+            if shorter and not isinstance(failure, ModelAssertionError):
+                raise DiscardError(str(failure), results) from None
+            raise failure from None
         except SimulationError as error:
             raise SimulationError(error, results) from None
         except EndedError:
