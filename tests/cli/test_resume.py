@@ -1,6 +1,7 @@
 """Stopping a run in every way, and going on."""
 
 import errno
+import shutil
 import signal
 from pathlib import Path
 
@@ -119,11 +120,11 @@ def test_a_run_of_two_versions_of_a_model_passes_for_neither(falsum):
     assert falsum("resume", "latest", "budget.simulations=3").status == 0
     assert trials_of(only_run())[0].problem == before.problem and only_run().tags["trial"] == "key"
 
+    shutil.copytree("runs", "old")
     write("ramp.py", original.replace("gain * np", "2 * gain * np"))
     falsum(*INLINE, "budget=2", "tracking.dir=new")
     assert falsum("resume", "latest", "budget.simulations=4", "--anyway").status == 0
-    (mixed,), (new,) = trials_of(only_run()), trials_of(only_run("new"))
-    assert len({before.problem, mixed.problem, new.problem}) == 3
+    assert len({trials_of(only_run(root))[0].problem for root in ("old", "runs", "new")}) == 3
     assert "trial" not in only_run().tags  # by which a study finds its runs
     assert "ramp.py has changed" in falsum("resume", "latest").err
     write("ramp.py", original)
