@@ -40,31 +40,31 @@ def observations(strategy: str) -> list[tuple[Observation, falsum.Trace]]:
 
 
 def tracked(root: Path, mirror: Mirror, seen: list, count: int) -> tuple[float, float, RunFolder]:
-    """Seconds in the search's process, and CPU seconds in the mirror's."""
+    """CPU seconds in the search's process, and in the mirror's."""
     (process,) = psutil.Process().children()
-    before, start = cpu(process), time.perf_counter()
+    before, start = cpu(process), time.process_time()
     with RunFolder.create(root, "search", {"seed": 0}) as run:
         mirror.follow(run.path)
         recorder = Recorder(run)
         for i in range(count):
             recorder(*seen[i % len(seen)])
-    own = time.perf_counter() - start
+    own = time.process_time() - start
     assert not mirror.flush()
     return own, cpu(process) - before, run
 
 
 def direct(root: Path, seen: list) -> float:
-    """Seconds a simulation with one call of `log_batch` each, on the same store."""
+    """CPU seconds a simulation with one call of `log_batch` each, on the same store."""
     store = Store(root)
     from mlflow.entities import Metric
 
     run_id = store.client.create_run(store.experiment("direct")).info.run_id
-    start = time.perf_counter()
+    start = time.process_time()
     for step in range(DIRECT):
         one = seen[step % len(seen)][0]
         values = {"robustness": one.robustness, "best_robustness": one.robustness, **one.proposal.scores}
         store.client.log_batch(run_id, [Metric(key, value, 0, step) for key, value in values.items()])
-    return (time.perf_counter() - start) / DIRECT
+    return (time.process_time() - start) / DIRECT
 
 
 def measure_time(root: Path) -> None:

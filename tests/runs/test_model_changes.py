@@ -146,6 +146,7 @@ def test_the_files_of_a_users_strategy_are_observed(falsum):
         "NAME = 'gain.txt'\nK = float(open(NAME).read())\ndef gain(): return K",
         f"def gain(): return float(subprocess.check_output([sys.executable, '-Sc', {PRINT_GAIN!r}]))",
     ],
+    ids=["seen", "unseen"],
 )
 def test_a_study_and_a_resume_notice_changed_data(source):
     write("gain.txt", "1")

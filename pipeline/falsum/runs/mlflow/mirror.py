@@ -10,7 +10,6 @@ from typing import Self
 from falsum.processes import Child, Ended
 from falsum.runs.credentials import conceal
 from falsum.runs.mlflow.mirror_process import Flush, Flushed, Follow, serve
-from falsum.runs.mlflow.store import tracking_uri  # noqa: F401
 
 CLOSING_SECONDS = 2.0  # after which the process is left to finish on its own
 
