@@ -117,12 +117,9 @@ def _check_settings(
 
 def _recorded(variables: Mapping[str, Scalar], states: set[Any], named: Mapping[str, str]) -> dict[str, str]:
     """The outputs, the states and those that the user has `named`, with their units."""
-    own = [
-        name
-        for name, scalar in variables.items()
-        if scalar.variable.type != "String"
-        and (scalar.variable.causality == "output" or scalar.variable in states)
-    ]
+    outputs = [name for name, scalar in variables.items() if scalar.variable.causality == "output"]
+    integrated = [name for name, scalar in variables.items() if scalar.variable in states]
+    own = [name for name in (*outputs, *integrated) if variables[name].variable.type != "String"]
     return {name: named.get(name) or variables[name].attribute("unit") or "" for name in (*own, *named)}
 
 
