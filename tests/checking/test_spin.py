@@ -91,6 +91,10 @@ def test_fairness_keeps_the_runs_that_end_or_block(promela):
     ("model", "verdict"),
     [
         ("hidden byte k; active proctype p() { do :: k++; assert(k < 3) od }", "violated"),
+        (
+            "mtype:t = {a, b}; hidden mtype:t k; active proctype p() { do :: assert(k != a) :: k = a od }",
+            "violated",
+        ),
         ("local byte k; active proctype p() { k = 1; k = 0 } active proctype q() { assert(!k) }", "violated"),
         (
             "c_code { int k; } active proctype p() { do :: c_code { k++; }; assert(c_expr { k < 9 }) od }",

@@ -21,7 +21,7 @@ _RESPELLED = {*_PREFIXES, *_UNTILS, *_CONNECTIVES, "true", "false", "skip"}
 
 # SPIN takes `hidden` and `local` on trust. The first leaves a variable out of the state, and the second
 # lets the reduction treat a global as private.
-_PROMISE = re.compile(r"\b(?:hidden|local)(?=\s+\w+\s+\w)")
+_PROMISE = re.compile(r"\b(?:hidden|local)(?=\s+\w)")
 # The reduction postpones other processes while one takes a private step or ends. These can tell.
 _OBSERVES_ORDER = re.compile(
     r"\b(?:_nr_pr|_last|np_|enabled|pc_value|provided|(?:[gs]et|)_?priority|unless|c_code|c_expr"
