@@ -26,7 +26,7 @@ class Circuit:
         self._spare: list[int] = []
 
     def __getstate__(self) -> dict[str, object]:
-        return {**vars(self), "_known": {}, "deadline": math.inf}  # sharing is only an economy
+        return {**vars(self), "_known": {}, "deadline": math.inf}  # the cache of gates is not needed
 
     def new_bit(self) -> int:
         self.gates += [None, None]

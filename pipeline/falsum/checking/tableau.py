@@ -106,7 +106,7 @@ def refuting(system: TransitionSystem, goal: Goal, formula: Formula) -> Tableau:
 class _Builder:
     """Each literal that it returns, over one step, implies its formula; and can be true whenever that is.
 
-    Promises run one way only, so a run with none open is as free as the system itself.
+    A promise is a bit that, once set, constrains later steps. With none set, the system is unconstrained.
     """
 
     def __init__(self, circuit: Circuit, atoms: dict[str, int]) -> None:
@@ -195,7 +195,7 @@ class _Builder:
             again = self._open(at_start)
             result = either(right, both(left, again))
             self._close(again, result, at_start)
-            if not past and positive != isinstance(formula, tree.Unless):  # it must be settled at last
+            if not past and positive != isinstance(formula, tree.Unless):  # it cannot be put off for ever
                 self.tableau.justice.append(circuit.either(-(again - 1), either(right, both(left, FALSE))))
             elif not past:
                 self.tableau.finite = False

@@ -119,15 +119,12 @@ class _Checker:
         try:
             conclusion = verifier.search(claim, flags, reduce, until)
         except TimeoutError:
-            conclusion = Conclusion(
-                Verdict.UNKNOWN, "its share of " * (not last) + verifier.settings.out_of_time
-            )
+            spent = verifier.settings.out_of_time
+            conclusion = Conclusion(Verdict.UNKNOWN, spent if last else f"its share of {spent}")
         if result.kind != "ASSERT" and _is_run_time_error(conclusion.reason):
             conclusion = Conclusion(Verdict.UNKNOWN, f"SPIN stopped at a run-time error: {conclusion.reason}")
         if conclusion.verdict == Verdict.HOLDS and not self.provable:
-            reason = (
-                "no run was found to break it, but embedded C may keep data outside the state; use c_track"
-            )
+            reason = "no run breaks it, but embedded C may keep data outside the state; use c_track"
             conclusion = Conclusion(Verdict.UNKNOWN, reason)
         result = replace(result, verdict=conclusion.verdict, reason=conclusion.reason, engine="SPIN")
         if conclusion.verdict == Verdict.VIOLATED:

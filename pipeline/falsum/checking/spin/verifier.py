@@ -18,7 +18,7 @@ from falsum.processes import Finished, run_program
 _CLAIM = "1"  # in pan.c's table of process types
 _SHALLOW_DEPTHS = (20, 200, 2000)  # searched first, for a short trail
 _SHALLOW_SECONDS = 0.25  # for each of them: in a wide model, one costs as much as the full search
-_FIRST_DEPTH = 100_000
+_FIRST_DEPTH, _DEEPEST = 100_000, 2**31 - 10  # the verifier counts steps in an int
 _BYTES_A_STEP = 64  # of the verifier's stack, which may take half the memory
 _UNOPTIMISED_SECONDS = 1.0  # a longer search pays for the optimiser
 _DIVISION_BY_ZERO = (-signal.SIGFPE, 0xC0000094)  # the second is the status on Windows
@@ -133,7 +133,12 @@ class Verifier:
         source.write_text(code, encoding="latin-1")
         return claims
 
-    def _program(self, flags: tuple[str, ...]) -> str:
+    def _program(self, with_claim: bool, reduce: bool, optimise: bool) -> str:
+        defines = [f"{key}={value}" for key, value in self.options.items()]
+        defines += [f"MEMLIM={self.settings.megabytes}", f"FALSUM_CLAIM={int(with_claim)}"]
+        defines += [] if with_claim else ["NOCLAIM", "SAFETY"]
+        defines += [] if reduce else ["NOREDUCE"]
+        flags = ("-O2" if optimise else "-O0", *(f"-D{define}" for define in defines))
         if flags not in self._built:
             name = str(self.folder / f"pan{len(self._built)}.exe")  # Windows needs the suffix
             finished = self.run([str(self.compiler), "-w", *self.includes, *flags, "-o", name, "pan.c"])
@@ -150,19 +155,12 @@ class Verifier:
         while True:
             depth = depths[0]
             shallow = depth in _SHALLOW_DEPTHS and depth < deepest
-            defines = [f"{key}={value}" for key, value in self.options.items()]
-            defines += [f"MEMLIM={settings.megabytes}", f"FALSUM_CLAIM={int(claim is not None)}"]
-            defines += ["NOREDUCE"] * (not reduce) + ["NOCLAIM", "SAFETY"] * (claim is None)
-            program = self._program(("-O2" if optimise else "-O0", *(f"-D{define}" for define in defines)))
-            command = [
-                program,
-                "-n",
-                "-w18",
-                f"-m{min(depth, 2**31 - 10)}",
-                *flags,
-                *["-b"] * (depth < deepest and not shallow),
-            ]
-            command += ["-a", "-N", claim] if claim else []
+            program = self._program(claim is not None, reduce, optimise)
+            command = [program, "-n", "-w18", f"-m{min(depth, _DEEPEST)}", *flags]
+            if depth < deepest and not shallow:
+                command.append("-b")  # stop at the bound, to start again with a larger one
+            if claim:
+                command += ["-a", "-N", claim]
             patience = _SHALLOW_SECONDS if shallow else math.inf if optimise else _UNOPTIMISED_SECONDS
             try:
                 finished = self.run(command, min(until, time.monotonic() + patience))

@@ -97,7 +97,7 @@ class BddEngine:
         return StateSpace(count, len(self.rings.layers) if count else 0)
 
     def by_product(self) -> StateSpace | None:
-        """The state space, if it comes at next to no cost."""
+        """The state space, if the reachable states are known and few nodes hold them."""
         cheap = self.rings.complete and self.library.size(self.rings.reached) <= _QUICKLY_COUNTED_NODES
         return self.state_space if cheap else None
 

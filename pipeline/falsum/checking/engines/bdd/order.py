@@ -6,7 +6,7 @@ from falsum.checking.system import SELECTOR, Register, TransitionSystem, members
 
 _ROUNDS = 30
 _KEPT_TOGETHER = 8  # bits of one variable that move as a block, which makes reordering quicker
-_NARROW = 5  # bits of a variable that may do better whole than interleaved, as in a puzzle of permutations
+_NARROW = 5  # a variable of up to this many bits may do better whole than interleaved with others
 
 
 def first_order(system: TransitionSystem, tableau_bits: Sequence[int], as_declared: bool) -> list[list[int]]:

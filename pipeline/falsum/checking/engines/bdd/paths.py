@@ -102,7 +102,7 @@ class Graph:
         self.library = relation.library
 
     def pre(self, states: Bdd, under: Bdd | None = None) -> Bdd:
-        """Right inside `care` only."""
+        """The predecessors. The result is correct inside `care`, and arbitrary outside."""
         return self.relation.pre(self.library.simplify(states, self.care), under)
 
     def has(self, states: Bdd, state: State) -> bool:

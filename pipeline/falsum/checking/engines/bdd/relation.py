@@ -21,7 +21,7 @@ class State(NamedTuple):
 
 
 def diagrams(library: Library, circuit: Circuit, literals: Sequence[int]) -> list[Bdd]:
-    """The BDD of each literal. A gate's own is dropped after its last use, as reordering pays for it."""
+    """The BDD of each literal. Those of inner gates are freed after use, since they slow reordering."""
     nodes = circuit.cone(literals)
     uses = Counter([abs(operand) for node in nodes for operand in circuit.gates[node] or ()])
     uses.update(map(abs, literals))

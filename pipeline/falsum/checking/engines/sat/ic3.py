@@ -16,7 +16,7 @@ from falsum.checking.engines.sat.solver import MAIN, SECOND_OPINION, Solver
 from falsum.checking.system import Answer, Witness
 
 NAME = "IC3"
-_FAILED_DROPS = 4  # in a row, after which a cube counts as general enough
+_FAILED_DROPS = 4  # failures in a row to drop a literal, after which a cube counts as general enough
 
 Cube = tuple[int, ...]
 Chain = tuple[Cube, "Chain | None"]  # each state of a cube has a successor in the next; the last is bad

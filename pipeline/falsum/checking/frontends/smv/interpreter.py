@@ -111,9 +111,9 @@ class Interpreter:
 
 
 def has_value(run: Sequence[Value], value: Value) -> bool:
-    return (
-        not (isinstance(run, range) and isinstance(value, str)) and value in run
-    )  # a range would be scanned
+    if isinstance(run, range) and isinstance(value, str):
+        return False  # `in` would search the range item by item
+    return value in run
 
 
 def _included(left: list[Sequence[Value]], right: list[Sequence[Value]]) -> bool:

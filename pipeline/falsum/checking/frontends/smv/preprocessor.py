@@ -74,7 +74,7 @@ class Preprocessor:
         self.pieces = 0
 
     def lines(self, text: str, file: str, level: int = 0) -> Iterator[Line]:
-        self.characters += len(text) + 10_000 * bool(level)  # the surcharge stops an avalanche of includes
+        self.characters += len(text) + 10_000 * bool(level)  # which also limits the number of includes
         if self.characters > MAX_TEXT:
             raise Place(file, 1).error(f"The model is longer than the limit of {MAX_TEXT:,} characters.")
         conditions: list[tuple[bool, bool]] = []  # for each open #if: is it active, has a branch been taken
