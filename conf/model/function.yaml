@@ -5,5 +5,5 @@ inputs: {}  # signals and their ranges, as in {inflow: [0, 2]}
 parameters: {}  # one value a simulation
 outputs: null  # names, or names with units
 constraints: []  # formulas that no counterexample may break
-horizon: ???
-step: ???
+horizon: null  # with no horizon and no step, it is f(**parameters) -> {output: value}
+step: null

@@ -26,7 +26,7 @@ class Space:
     def __init__(self, model: Interface, parameterization: Parameterization, span: float = math.inf) -> None:
         self.time, self.inputs, self.parameters = model.time, model.inputs, model.parameters
         self.parameterization, self.adaptive = parameterization, parameterization.name == "adaptive"
-        self.step = float(self.time[1] - self.time[0])
+        self.step = float(self.time[1] - self.time[0]) if len(self.time) > 1 else 1.0
         self.span = max(1, self._tick(min(span, self.time[-1])))
         named = parameterization.points if isinstance(parameterization.points, Mapping) else {}
         for name in {*named, *parameterization.times} - self.inputs.keys():

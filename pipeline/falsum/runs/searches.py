@@ -96,8 +96,8 @@ def record_model(run: RunFolder, model: Model) -> None:
     """Store what the model declares, or check it against what is stored."""
     declared = {
         "name": model.name,
-        "horizon": model.horizon,
-        "step": model.step,
+        "horizon": model.horizon if model.timed else None,
+        "step": model.step if model.timed else None,
         "time_unit": model.time_unit,
         "inputs": {name: asdict(rules) for name, rules in model.inputs.items()},
         "parameters": {name: asdict(rules) for name, rules in model.parameters.items()},

@@ -44,6 +44,8 @@ def constraints_of(model: Model) -> list[Formula]:
 def check_formula(model: Model, formula: Formula, role: str) -> None:
     """Refuse what can be refused without simulating. Undeclared outputs are known only afterwards."""
     needed, horizon = structure.horizon(formula, model.step), model.time[-1]
+    if needed and not model.timed:
+        raise FalsumError(f"The {role} looks ahead in time, but '{model.name}' has no time axis.")
     if needed > horizon + 1e-6 * model.step:
         cut = "" if math.isclose(horizon, model.horizon) else f", in whole steps of {model.step:g}"
         raise FalsumError(

@@ -15,7 +15,7 @@ from falsum.errors import FalsumError, ModelAssertionError, SimulationError, unk
 from falsum.logic.formula import Formula
 from falsum.logic.trace import Trace
 from falsum.logic.units import SECONDS
-from falsum.systems.outputs import signals_of
+from falsum.systems.outputs import scalars_of, signals_of
 from falsum.systems.readings import OutputReader
 from falsum.systems.references import describe, printable
 from falsum.systems.variables import Input, Parameter
@@ -30,6 +30,8 @@ Constraints = str | Formula | Iterable[str | Formula]
 class Model:
     """`function(t, **values)` gets inputs as arrays over `t` and parameters as scalars, and returns
     a mapping or a DataFrame of outputs over `t`, or over time stamps that it returns as `time`.
+    Without `horizon` and `step` there is no time axis: `function(**parameters)` returns a mapping of scalars,
+    and a trace has one sample.
 
     `outputs` may declare those names, with units, so that a formula is checked before anything runs.
     `held` names those that keep their value between returned time stamps, as a gear does, and
@@ -52,8 +54,8 @@ class Model:
         inputs: Mapping[str, Any] | None = None,
         parameters: Mapping[str, Any] | None = None,
         *,
-        horizon: float,
-        step: float,
+        horizon: float | None = None,
+        step: float | None = None,
         outputs: Mapping[str, str] | Iterable[str] | None = None,
         held: Iterable[str] | None = None,
         constraints: Constraints = (),
@@ -68,8 +70,9 @@ class Model:
         self.name = name or str(getattr(function, "__name__", "model")).strip("<>")
         self.inputs = Input.each(inputs)
         self.parameters = Parameter.each(parameters)
-        self.horizon, self.step, self.time_unit = horizon, step, time_unit
-        self.time = time_axis(horizon, step)
+        self.timed = bool(self.inputs) or horizon is not None or step is not None
+        self.time = time_axis(horizon, step) if self.timed else np.zeros(1)
+        self.horizon, self.step, self.time_unit = horizon or 0.0, step or 1.0, time_unit
         self.outputs = units_of(outputs)
         self.held = None if held is None else tuple(units_of(held))
         self.refinable, self.stamp_unit = refinable, _convertible(stamp_unit, time_unit)
@@ -81,7 +84,7 @@ class Model:
         if stochastic is None:
             stochastic = bool(signature and "seed" in signature.parameters and "seed" not in self.variables)
         self.stochastic = stochastic
-        self.check_arguments(function, 1)
+        self.check_arguments(function, leading=int(self.timed))
 
     def check_arguments(self, function: Callable[..., Any], leading: int, but: Container[str] = ()) -> None:
         """Refuse a function that cannot take `leading` arguments and then the model's values by name."""
@@ -98,9 +101,12 @@ class Model:
         try:
             signature.bind(*[None] * leading, **dict.fromkeys(names))
         except TypeError as error:
+            hint = (
+                "" if self.timed else " If it takes the time first, give the model a 'horizon' and a 'step'."
+            )
             given = ", ".join([*["t", "x"][:leading], *(f"{name}=..." for name in names)])
             raise FalsumError(
-                f"The model's function cannot be called as {self.name}({given}): {error}."
+                f"The model's function cannot be called as {self.name}({given}): {error}.{hint}"
             ) from None
 
     @property
@@ -173,9 +179,13 @@ class Model:
         if self.refinable:
             arguments["refinement"] = refinement
         try:
-            outputs = self.function(self.time.copy(), **arguments)
+            outputs = (
+                self.function(self.time.copy(), **arguments) if self.timed else self.function(**arguments)
+            )
         except (SimulationError, AssertionError) as error:
             return self._stopped_trace(given, error)
+        if not self.timed:
+            return self.trace(given | scalars_of(outputs))
         return self._reader.read(given, signals_of(outputs))
 
     def _stopped_trace(
@@ -186,7 +196,7 @@ class Model:
         asserted = isinstance(error, ModelAssertionError | AssertionError)
         returned = getattr(error, "outputs", None)
         outputs = {} if returned is None else signals_of(returned)
-        if any(signal.size for signal in outputs.values()):
+        if self.timed and any(signal.size for signal in outputs.values()):
             trace: Trace = self._reader.read(given, outputs, reason)
         elif asserted:
             trace = Trace(self.time, given, self.units, stopped=reason)
@@ -213,10 +223,14 @@ class Model:
 
     def __repr__(self) -> str:
         names = ", ".join(self.variables)
-        return f"Model({self.name}: {names}; horizon {self.horizon:g}, step {self.step:g})"
+        return f"Model({self.name}: {names}; {self.timing})"
+
+    @property
+    def timing(self) -> str:
+        return f"horizon {self.horizon:g}, step {self.step:g}" if self.timed else "no time axis"
 
 
-def time_axis(horizon: float, step: float) -> np.ndarray:
+def time_axis(horizon: Any, step: Any) -> np.ndarray:
     for name, value in ("horizon", horizon), ("step", step):
         if isinstance(value, bool) or not isinstance(value, Real) or not 0 < value < math.inf:
             raise FalsumError(f"The model's '{name}' must be a positive number, not {value!r}.")

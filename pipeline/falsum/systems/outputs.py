@@ -22,6 +22,23 @@ def signals_of(returned: Any) -> dict[str, np.ndarray]:
     return {name: as_signal(name, signal) for name, signal in columns}
 
 
+def scalars_of(returned: Any) -> dict[str, np.ndarray]:
+    """The outputs of a model with no time axis, as signals of one sample."""
+    if not hasattr(returned, "items"):
+        raise FalsumError(
+            "A model with no time axis must return a mapping from output names to values, "
+            f"as in `return {{'margin': margin}}`, not {type(returned).__name__}."
+        )
+    signals = signals_of({name: [v] if np.ndim(v) == 0 else v for name, v in returned.items()})
+    for name, signal in signals.items():
+        if signal.shape != (1,):
+            raise FalsumError(
+                f"Output '{name}' has shape {signal.shape}, but a model with no time axis returns single "
+                "values. For signals, give it a 'horizon' and a 'step'."
+            )
+    return signals
+
+
 def refuse_twins(names: list[str]) -> None:
     for name, count in Counter(names).items():
         if count > 1:

@@ -65,7 +65,7 @@ def _signals(spec: dict[str, Any]) -> list[str]:
         "outputs": [f"{key} ({unit})" if unit else key for key, unit in model.outputs.items()],
     }
     lines = [f"{kind}: {', '.join(items)}" for kind, items in listed.items() if items]
-    return [*lines, f"horizon {model.horizon:g}, step {model.step:g}"]
+    return [*lines, model.timing]
 
 
 def _variable(name: str, rules: Parameter) -> str:

@@ -91,8 +91,8 @@ def shrink(
     if best is None and candidates.improvements:
         reason = "The simpler inputs did not violate when they were checked."
     best = best or run
-    costs = (None, None) if cost is None else (candidates.cost(best), candidates.cost(run))
-    return Shrunk(best, run, candidates.simulations, reason, formula, *costs, confirmations)
+    now, before = (None, None) if cost is None else (candidates.cost(best), candidates.cost(run))
+    return Shrunk(best, run, candidates.simulations, reason, formula, now, before, confirmations)
 
 
 def _best_confirmed(improvements: list[Simulation], confirmer: Confirmer) -> tuple[Simulation | None, int]:

@@ -6,5 +6,5 @@ from falsum.systems.model import Model
 from falsum.systems.references import resolve_function
 
 
-def build(function: Any, *, horizon: float, step: float, **options: Any) -> Model:
-    return Model(resolve_function("function", function), horizon=horizon, step=step, **options)
+def build(function: Any, **options: Any) -> Model:
+    return Model(resolve_function("function", function), **options)
