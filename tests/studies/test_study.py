@@ -151,6 +151,8 @@ def test_every_failure_is_reported_and_the_rest_is_kept_and_mirrored(project, ca
 
     requirements = ["high model.crash=true", "high formula='always(z > 0)'", "high"]
     words = ["+experiment=mine", f"study.requirements={json.dumps(requirements)}", "study.seeds=1"]
+    (project / "runs/studies/mine").mkdir(parents=True)
+    (project / "runs/studies/mine/survival.png").write_text("from an earlier release")
     assert main([*words, "tracking.mlflow=true", "report=true", "study.strategies=[random]"]) == 2
     output, errors = capsys.readouterr()
     assert "ended with exit status 9" in errors and "Unknown signal 'z'" in errors

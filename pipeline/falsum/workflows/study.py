@@ -58,6 +58,9 @@ def run_study(config: Config, session: Session) -> Completed:
         if written := bool(rows) and config.report:
             from falsum.report.comparison.files import write_comparison
 
+            # The curves of version 0.1.0 lack the mark by which they would be recognised and replaced.
+            for plot in [*folder.glob("survival*.p??"), *folder.glob("robustness*.p??")]:
+                plot.unlink()
             write_comparison(rows, folder)
     result = Study(study.name, len(study.trials), finished, rows, failures, folder if written else None)
     return Completed(config, result, None, BAD_INPUT if failures else worst(map(_gate, finished)))
