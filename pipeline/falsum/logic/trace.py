@@ -11,6 +11,14 @@ from numpy.typing import ArrayLike
 from falsum.errors import FalsumError, unknown_name
 
 _FLOAT = np.dtype(float)
+_FIELDS = ("time", "signals", "units", "loop", "stopped", "assertion", "between", "interpolation", "recorded")
+BETWEEN = ("hold", "linear")  # what a signal may do from one sample to the next
+
+
+def check_between(between: str | None) -> str | None:
+    if between is not None and between not in BETWEEN:
+        raise FalsumError(f"'between' must be 'hold' or 'linear', not {between!r}.")
+    return between
 
 
 def time_stamps(time: ArrayLike) -> np.ndarray:
@@ -62,6 +70,10 @@ class Trace(Mapping[str, np.ndarray]):
 
     `stopped` says why a simulation ended before its horizon. Such a trace is the beginning of a run, so
     unbounded operators do not end with it. `assertion` is the text of the model's assertion, if one failed.
+
+    With `between` set to "hold" or "linear", formulas are judged in continuous time. `interpolation` states
+    the same for single signals, and overrules it. Where signals have their own rates, `recorded` marks the
+    rows at which each was sampled; its other rows repeat the latest value.
     """
 
     def __init__(
@@ -73,16 +85,38 @@ class Trace(Mapping[str, np.ndarray]):
         *,
         stopped: str | None = None,
         assertion: str | None = None,
+        between: str | None = None,
+        interpolation: Mapping[str, str] | None = None,
+        recorded: Mapping[str, np.ndarray] | None = None,
     ) -> None:
         self.time = time_stamps(time)
         self.signals = {name: as_array(values) for name, values in signals.items()}
         self.units = dict(units or {})
         self.loop, self.stopped, self.assertion = loop, stopped, assertion
+        self.between = check_between(between)
+        self.interpolation, self.recorded = dict(interpolation or {}), dict(recorded or {})
+        for way in self.interpolation.values():
+            check_between(way)
         for name, values in self.signals.items():
             if values.shape != self.time.shape:
                 raise FalsumError(
                     f"Signal '{name}' has shape {values.shape}, but there are {self.time.size} time stamps."
                 )
+
+    def replace(self, **changes: Any) -> "Trace":
+        """A trace that differs in these arguments."""
+        return Trace(**{name: getattr(self, name) for name in _FIELDS} | changes)
+
+    def rows(self, index: slice | np.ndarray) -> "Trace":
+        return self.replace(
+            time=self.time[index],
+            signals={name: values[index] for name, values in self.items()},
+            recorded={name: marks[index] for name, marks in self.recorded.items()},
+        )
+
+    def is_linear(self, name: str) -> bool:
+        """Whether a signal ramps between its samples. Booleans and text never do."""
+        return self[name].dtype.kind in "fiu" and self.interpolation.get(name, self.between) == "linear"
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self.signals:
