@@ -16,7 +16,6 @@ from threading import Event
 from typing import Any, NamedTuple
 from uuid import uuid4
 
-from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from falsum.cli.hydra_app import objective, run_hydra
@@ -25,7 +24,7 @@ from falsum.errors import FalsumError
 from falsum.runs.credentials import conceal
 from falsum.runs.folder import RunFolder
 from falsum.workflows.config.compose import resolve, to_config
-from falsum.workflows.config.hydra_bridge import plain
+from falsum.workflows.config.hydra_bridge import job_overrides, plain
 from falsum.workflows.config.overrides import is_sweep, quoted, translate
 from falsum.workflows.config.settings import Tracking, build
 from falsum.workflows.crash import explained
@@ -78,7 +77,7 @@ def sweep(overrides: list[str], shared: DictConfig) -> int:
 
 def _run_job(folder: Path, swept: list[str], settings: DictConfig) -> float:
     """Never raises, since Hydra would show the first error only."""
-    overrides = [word.removeprefix("++") for word in HydraConfig.get().overrides.task]
+    overrides = [word.removeprefix("++") for word in job_overrides()]
     name = " ".join(word for word in overrides if word.partition("=")[0] in swept)
     session = Session(tags={"sweep": folder.name}, overrides=overrides)
     session.follow = lambda run: _send_news(folder, ".started", str(run.resolve()))

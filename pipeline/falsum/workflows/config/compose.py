@@ -9,7 +9,7 @@ from omegaconf import DictConfig, OmegaConf
 from falsum.errors import FalsumError
 from falsum.workflows.config.choices import complete
 from falsum.workflows.config.groups import options
-from falsum.workflows.config.hydra_bridge import composed, plain, plain_errors
+from falsum.workflows.config.hydra_bridge import composed, job_overrides, plain, plain_errors
 from falsum.workflows.config.overrides import GROUPS, SHORT_FOR_REQUIREMENT, Overrides, as_words, translate
 from falsum.workflows.config.reader import read_formula, read_yaml
 from falsum.workflows.config.settings import Config
@@ -34,7 +34,7 @@ def to_config(settings: DictConfig) -> Config:
 def completed(settings: DictConfig) -> dict[str, Any]:
     """The settings of Hydra's current job, with the choices that they leave open filled in."""
     tree, loaded = plain(settings), _loaded_groups()
-    typed = list(HydraConfig.get().overrides.task)
+    typed = job_overrides()
     # Hydra puts an experiment's own settings over every choice, which could keep its formula under the
     # name of another requirement. What is chosen on the command line has to win.
     if contested := _contested_groups(typed):

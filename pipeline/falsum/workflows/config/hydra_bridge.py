@@ -119,6 +119,11 @@ def composed(overrides: Sequence[str]) -> Iterator[DictConfig]:
         yield settings
 
 
+def job_overrides() -> list[str]:
+    """Those of Hydra's current job, with any `${...}` in them left as it is."""
+    return plain(HydraConfig.get().overrides)["task"]
+
+
 def read_option(group: str, name: str) -> dict[str, Any]:
     """The settings of one option, with those of the files that it builds on."""
     if name not in options(group):
