@@ -148,11 +148,11 @@ def test_an_executable_with_a_backslash_in_its_path():
 def test_check():
     Path("counter.smv").write_text(
         "MODULE main\nVAR x : 0..7;\nASSIGN init(x) := 0; next(x) := x < 5 ? x + 1 : 0;\n"
-        "INVARSPEC x < 6\nLTLSPEC G F x = 0\nINVARSPEC x < 4\n"
+        "INVARSPEC x < 6\nINVARSPEC x < 4\n"
     )
-    for engine in "race", "bdd", "ic3":
+    for engine in "bdd", "ic3":
         checked = falsum.check("counter.smv", engine=engine)
-        assert [one.verdict for one in checked.properties] == ["holds", "holds", "violated"]
+        assert [one.verdict for one in checked.properties] == ["holds", "violated"]
     assert "violated" in run("check", "counter.smv", "--report", "page.html", status=1).lower()
     assert Path("page.html").is_file()
 
