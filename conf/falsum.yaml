@@ -17,6 +17,7 @@ timeout: null  # seconds allowed to one simulation
 isolate: null  # simulate in worker processes; by default, every model that is not built in
 cluster: null  # the address of a Dask scheduler
 initial: []  # known inputs to try first: values by name, counterexample files or run folders
+reuse: []  # earlier runs to learn from at no cost in budget: folders, parts of their names, or latest
 properties: []  # for a finite-state model, more properties to check
 
 shrink:

@@ -34,7 +34,7 @@ _PUBLIC = {
     "evaluate": "logic.monitor",
     "explain": "logic.explanation",
     "failure_region": "questions.region",
-    "falsify": "search.falsify",
+    "falsify": "workflows.falsify",
     "init": "workflows.starter",
     "list_options": "workflows.listing",
     "load_model": "systems.catalog",

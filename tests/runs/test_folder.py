@@ -22,9 +22,9 @@ from falsum.runs.journal import read_arrays, to_json
 from falsum.runs.observations import Recorder, history
 from falsum.runs.searches import load_result
 from falsum.runs.sources import sources
-from falsum.search.falsify import falsify
 from falsum.search.strategy import Observation, Proposal
 from falsum.systems.catalog import load_model
+from falsum.workflows.falsify import falsify
 from falsum.workflows.replay import replay
 from falsum.workflows.track import track
 

@@ -8,7 +8,7 @@ from systems.support import copier, scalar, search, stimuli
 
 import falsum
 from falsum.inputs.stimulus import Stimulus, Waveform
-from falsum.search import history
+from falsum.search import history, kept
 from falsum.search.runner import Runner
 from falsum.search.strategies.random import Random
 from falsum.search.strategy import Proposal
@@ -49,7 +49,7 @@ def test_counterexamples_are_distinct():
     )
     result, _ = search(model, "always(y < 2)", budget={"simulations": 60, "counterexamples": 4})
     assert sorted(run.values["n"] for run in result.counterexamples) == [2, 3, 4]
-    assert result.simulations == 60
+    assert result.simulations == 5 and "no new input" in result.reason
 
 
 def test_a_budget_of_seconds_ends_the_search():
@@ -181,6 +181,7 @@ def test_a_history_in_another_order_is_not_simulated_again():
 
 def test_traces_are_not_kept(monkeypatch):
     monkeypatch.setattr(history, "TRACE_BYTES", 500)
+    monkeypatch.setattr(kept, "KEPT_BYTES", 0)
     traces = []
     result = falsum.falsify(
         copier(),

@@ -19,9 +19,10 @@ from falsum.runs.folder import FORMAT, INFO, TRACES, RunFolder
 from falsum.runs.observations import load_trace, save_trace
 from falsum.runs.origins import shared_subject
 from falsum.runs.sharing import shareable_text
+from falsum.search.initial import portable_values
 from falsum.search.result import Result, Simulation
 from falsum.search.strategy import Observation, Proposal
-from falsum.systems.model import REFINEMENT, Model
+from falsum.systems.model import Model
 
 FOLDER = "counterexamples"
 MOST_FILES = 100  # for each requirement; the journal has them all
@@ -107,23 +108,8 @@ def stored_run(model: Model, stored: Mapping[str, Any], trace: Trace | None) -> 
 
 
 def stored_values(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """From what `read_counterexample` gives, in the form that `initial` takes.
-
-    Each choice is itself: it is stored as an index, and today's model may list them otherwise.
-    """
-    stimulus, choices = stored["stimulus"], stored.get("choices", {})
-
-    def value(name: str, number: float) -> Any:
-        return choices[name][int(number)] if name in choices else number
-
-    values = {name: value(name, number) for name, number in stimulus.parameters.items()}
-    for name, waveform in stimulus.inputs.items():
-        values[name] = vars(waveform) | {
-            "times": [*waveform.times],
-            "values": [value(name, number) for number in waveform.values],
-        }
-    values |= {REFINEMENT: stimulus.refinement} if stimulus.refinement else {}
-    return values if stimulus.seed is None else values | {"seed": stimulus.seed}
+    """From what `read_counterexample` gives, in the form that `initial` takes."""
+    return portable_values(stored["stimulus"], stored.get("choices", {}))
 
 
 def _shrunk_trace(stem: str) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from io import BytesIO
 from typing import Any
 
@@ -14,6 +14,8 @@ from falsum.runs.credentials import conceal
 from falsum.runs.folder import TRACES, RunFolder
 from falsum.runs.journal import read_arrays
 from falsum.search.history import MOST_ASSERTIONS, assertion_key, closeness
+from falsum.search.result import Simulation
+from falsum.search.reuse import REUSE
 from falsum.search.strategy import Observation, Proposal
 
 MOST_TRACES = 100  # of each requirement's violations; any later one can be simulated again from the journal
@@ -28,6 +30,7 @@ _REMARKS = (
     "confirmations",
     "refuted",
     "repeatable",
+    "reused",
     "unconfirmed",
 )
 
@@ -44,7 +47,7 @@ class Recorder:
         self._steps = 0
         self._closest: dict[int, tuple[tuple[bool, float], int]] = {}  # for the whole and each requirement
         self._assertions: dict[str, int] = {}
-        self._violations: set[int] = set()
+        self._lasting: set[int] = set()
         self._violated: Counter[int] = Counter()
         for observation in history(run, digests=False):
             self._count(observation)
@@ -70,6 +73,8 @@ class Recorder:
 
     def _count(self, observation: Observation) -> None:
         self._steps += 1
+        if observation.proposal.origin == REUSE:  # resuming corrects the reused traces by it
+            self._lasting.add(self._steps)
         if observation.assertion and len(self._assertions) < MOST_ASSERTIONS:
             self._assertions.setdefault(assertion_key(observation.assertion), self._steps)
         if observation.failure is not None:
@@ -81,10 +86,10 @@ class Recorder:
                 self._closest[i] = closeness(one), self._steps
             if one.violated and self._violated[i] < MOST_TRACES:
                 self._violated[i] += 1
-                self._violations.add(self._steps)
+                self._lasting.add(self._steps)
 
     def _kept(self) -> set[int]:
-        return {*self._violations, *self._assertions.values(), *(step for _, step in self._closest.values())}
+        return {*self._lasting, *self._assertions.values(), *(step for _, step in self._closest.values())}
 
 
 def history(run: RunFolder, digests: bool = True) -> Iterator[Observation]:
@@ -101,6 +106,12 @@ def history(run: RunFolder, digests: bool = True) -> Iterator[Observation]:
 def stored_trace(run: RunFolder, index: int) -> Trace | None:
     """That of a simulation, counted from 0, if it was kept."""
     return load_trace(run, _trace_file(index + 1))
+
+
+def store_traces(run: RunFolder, simulations: Iterable[Simulation]) -> None:
+    for simulation in simulations:
+        if not (run.path / _trace_file(simulation.index + 1)).exists():
+            save_trace(run, _trace_file(simulation.index + 1), simulation.trace)
 
 
 def save_trace(run: RunFolder, name: str, trace: Trace) -> None:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
+from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,14 +12,14 @@ import numpy as np
 from falsum.errors import FalsumError
 from falsum.runs.counterexamples import named_assertions, named_counterexamples, write_counterexample
 from falsum.runs.credentials import reveal
-from falsum.runs.folder import RunFolder
+from falsum.runs.folder import RUNS, RunFolder
 from falsum.runs.journal import to_json
 from falsum.runs.model_changes import recording_sources
-from falsum.runs.observations import Recorder, history, stored_trace
+from falsum.runs.observations import Recorder, history, store_traces, stored_trace
 from falsum.search.history import History
 from falsum.search.loop import Observer, Search
 from falsum.search.problems import problems_of
-from falsum.search.result import Result
+from falsum.search.result import Result, Simulation
 from falsum.search.strategy import Observation
 from falsum.systems.model import Model
 
@@ -37,6 +38,7 @@ def record_search(
     `replayed` observes what the journal already holds. Without `traces`, none is stored, even as CSV.
     """
     result = journalled(search, run, observers, traces, replayed)
+    store_traces(run, result.kept if traces else ())
     for stem, one, found in named_counterexamples(result):
         write_counterexample(run, stem, found if traces else replace(found, recorded=None), one.formula)
     for stem, found in named_assertions(result):
@@ -64,6 +66,7 @@ def journalled(
 def summary(result: Result) -> dict[str, Any]:
     """The content of result.json."""
     first = result.counterexamples[0].index + 1 if result.counterexamples else None
+    first = first and min(first, result.simulations)  # a reused one cost nothing
     each = {name: summary(one) for name, one in result.requirements.items()}
     return {
         "verdict": result.verdict,
@@ -141,6 +144,24 @@ def _as_stored(result: Result, stored: Mapping[str, Any]) -> Result:
     each = stored.get("requirements", {})
     requirements = {name: _as_stored(one, each.get(name, {})) for name, one in result.requirements.items()}
     return replace(result, requirements=requirements, **known)
+
+
+def reusable(earlier: Any, root: str | Path = RUNS) -> list[Result | Simulation]:
+    """What `Search` takes as `reuse`, from results, run folders or their names, or from one of those."""
+    found: list[Result | Simulation] = []
+    for one in earlier if isinstance(earlier, list | tuple) else [earlier]:
+        if isinstance(one, str | Path | RunFolder):
+            found += _stored_simulations(one if isinstance(one, RunFolder) else RunFolder.open(one, root))
+        else:
+            found.append(one)
+    return found
+
+
+def _stored_simulations(run: RunFolder) -> list[Simulation]:
+    if not (run.path / MODEL).exists():
+        raise FalsumError(f"{run.path} holds no simulations to reuse.")
+    model, observations = stored_model(run), enumerate(history(run, digests=False))
+    return [Simulation(model, one, i, trace) for i, one in observations if (trace := stored_trace(run, i))]
 
 
 def stored_model(run: RunFolder) -> Model:

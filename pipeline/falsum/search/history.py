@@ -12,6 +12,7 @@ import numpy as np
 
 from falsum.logic.trace import Trace
 from falsum.plurals import counted
+from falsum.search.kept import Kept
 from falsum.search.result import Result, Simulation
 from falsum.search.strategy import Observation, Problem
 from falsum.systems.model import Model
@@ -43,13 +44,19 @@ class History:
         self._assertions: dict[str, Simulation] = {}
         self._scores: dict[str, array[float]] = {}
         self._distinct: set[bytes] = set()
-        self._kept_bytes = 0
+        self._kept = Kept()
+        self._counterexample_bytes = 0
         self._first: Simulation | None = None  # the trace that others are compared with
         self._compared = self._effect = False
 
     @property
     def by_requirement(self) -> list["History"]:
         return list(self.each.values()) or [self]
+
+    @property
+    def simulations(self) -> int:
+        """Those that count against the budget."""
+        return len(self.progress) - self.counts["reused"]
 
     def add(self, observation: Observation, trace: Trace | None) -> None:
         for history, own in zip(self.each.values(), observation.by_requirement(len(self.each)), strict=False):
@@ -63,6 +70,7 @@ class History:
         if observation.failure is not None:
             self.failures.append(replace(run, recorded=None))
             return
+        self._kept.add(run)
         if not self._effect:
             self._look_for_effect(run)
         if observation.unconfirmed and observation.violated:
@@ -71,15 +79,15 @@ class History:
             self.closest = run
         if observation.violated and (key := self._fingerprint(observation)) not in self._distinct:
             self._distinct.add(key)
-            kept = trace if self._kept_bytes < TRACE_BYTES else None
-            self._kept_bytes += sum(values.nbytes for values in (kept or {}).values())
+            kept = trace if self._counterexample_bytes < TRACE_BYTES else None
+            self._counterexample_bytes += sum(values.nbytes for values in (kept or {}).values())
             self.counterexamples.append(replace(run, recorded=kept))
 
     def _note_remarks(self, run: Simulation) -> None:
         observation = run.observation
-        for name in ("antecedent_met", "undecided", "stopped", "question"):
+        for name in ("antecedent_met", "undecided", "stopped", "question", "reused"):
             self.counts[name] += bool(getattr(observation, name))
-        self.counts["confirmations"] += observation.confirmations
+        self.counts["confirmations"] += observation.confirmations + observation.reused
         self.question = self.question or observation.question
         self.refuted = self.refuted or observation.refuted
         if observation.assertion and len(self._assertions) < MOST_ASSERTIONS:
@@ -135,6 +143,8 @@ class History:
             stopped_early=self.counts["stopped"],
             undecided=self.counts["undecided"],
             confirmations=self.counts["confirmations"],
+            reused=self.counts["reused"],
+            kept=tuple(self._kept.runs),
             refuted=self.refuted,
             question=None if self.counterexamples else self.question,
         )
@@ -143,7 +153,10 @@ class History:
 
 def _remarks(result: Result) -> list[str]:
     """What qualifies a search's outcome."""
-    remarks = [f"An assertion of the model failed: {run.assertion}" for run in result.assertions[:1]]
+    remarks = [
+        f"An assertion of the model failed: {str(run.assertion).rstrip('.')}."
+        for run in result.assertions[:1]
+    ]
     if result.no_effect:
         remarks.append("The inputs had no effect: every simulation gave the same outputs.")
     if not all(run.repeatable for run in result.counterexamples):

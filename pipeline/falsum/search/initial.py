@@ -1,6 +1,6 @@
 """Known inputs, with which a search may start."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -31,6 +31,22 @@ def stimulus_of(model: Model, known: Any, feasibility: Feasibility) -> Stimulus:
     except FalsumError as error:
         raise FalsumError(f"In 'initial': {error}") from None
     return stimulus
+
+
+def portable_values(stimulus: Stimulus, choices: Mapping[str, Sequence[Any]]) -> dict[str, Any]:
+    """As `stimulus_of` takes them. Each choice is itself, since today's model may list them otherwise."""
+
+    def value(name: str, number: float) -> Any:
+        return choices[name][int(number)] if choices.get(name) else number
+
+    values = {name: value(name, number) for name, number in stimulus.parameters.items()}
+    for name, waveform in stimulus.inputs.items():
+        values[name] = vars(waveform) | {
+            "times": [*waveform.times],
+            "values": [value(name, number) for number in waveform.values],
+        }
+    values |= {REFINEMENT: stimulus.refinement} if stimulus.refinement else {}
+    return values if stimulus.seed is None else values | {"seed": stimulus.seed}
 
 
 def _from_values(model: Model, values: Mapping[str, Any]) -> Stimulus:

@@ -21,7 +21,9 @@ from falsum.search.history import History, Recall
 from falsum.search.initial import stimulus_of
 from falsum.search.judge import Judge
 from falsum.search.problems import Requirements, problems_of
-from falsum.search.result import Result
+from falsum.search.repeats import Repeats
+from falsum.search.result import Result, Simulation
+from falsum.search.reuse import Reuse
 from falsum.search.runner import Observed, Runner
 from falsum.search.strategy import Observation, Proposal, Strategy
 from falsum.search.strategy_catalog import StrategySpec, make_strategy
@@ -62,6 +64,7 @@ class Search:
         isolate: bool = False,
         cluster: str | None = None,
         initial: Iterable[Any] = (),
+        reuse: Iterable[Result | Simulation] = (),
         confirm: bool = False,
         sampling: bool = False,
     ) -> None:
@@ -79,8 +82,14 @@ class Search:
                 self._targets.append(Target(history, make_strategy(strategy, history.problem, rng)))
         self._rng = np.random.default_rng([seed, 0, 1])
         self.feasibility = Feasibility(model)
-        self._initial = [stimulus_of(model, known, self.feasibility) for known in initial]
-        self.repair = Repair(self.feasibility, self._initial, self.space, self._rng)
+        known = [stimulus_of(model, values, self.feasibility) for values in initial]
+        self.repair = Repair(self.feasibility, known, self.space, self._rng)
+        self._reuse = Reuse(reuse, judge, self.feasibility)
+        self._queue = [Proposal(stimulus, "initial") for stimulus in known]  # before any strategy's
+        self._queue += [self._reuse.first] if self._reuse.first else []
+        self._repeats = Repeats(model)
+        self._skips_repeats = not (model.stochastic or sampling)  # every draw of a sample must count
+        self._recall: Recall = lambda index: None
         self._pending: list[Proposal] = []
         self._unasked: set[Stimulus] = set()  # replayed before any strategy proposed them
         self._refinement = 0  # the coarsest integration that has not been caught making a violation up
@@ -104,6 +113,7 @@ class Search:
         `history` resumes a search: it is replayed through the strategy, without simulating or observers.
         `recall(index)` may supply the stored trace of one of its simulations, and `spent` its seconds.
         """
+        self._recall = recall or self._recall
         with self.runner, closing(self._confirmer):
             spent = max(spent, self._replay(history))
             self._start = monotonic() - spent
@@ -115,19 +125,23 @@ class Search:
         for proposal in self._pending:
             self._record(Observation(proposal, failure=UNFINISHED), None, observers)
         seconds = monotonic() - self._start
-        result = self.history.result(self._ended() or reason, seconds, recall or (lambda index: None))
+        result = self.history.result(
+            f"{self._ended() or reason} {self._reuse.remark}".strip(), seconds, self._recall
+        )
         return replace(result, gave_up=self._watchdog.gives_up or result.closest is None)
 
     def _search(self, observers: Sequence[Observer]) -> str:
         deadline = self._start + self.budget.limit("seconds")
-        self.runner.executor.prepare(self.budget.limit("simulations") - len(self.history.progress))
+        self.runner.executor.prepare(self.budget.limit("simulations") - self.history.simulations)
         self._confirmer.prepare()
         for proposal in self._pending:
             self.runner.submit(proposal)
         while not (reason := self._ended()):
             while self._has_room():
-                self.runner.submit(self._propose())
-            self._collect(deadline, observers)
+                if proposal := self._propose():
+                    self.runner.submit(proposal)
+            if self._pending:
+                self._collect(deadline, observers)
         # What is under way has been paid for, so it gets about the time that it should need.
         deadline = min(deadline, monotonic() + 2 * self._longest + 5)
         while self._pending and self._collect(deadline, observers):
@@ -164,15 +178,20 @@ class Search:
     def _has_room(self) -> bool:
         return (
             len(self._pending) < self.runner.executor.capacity
-            and len(self.history.progress) + len(self._pending) < self.budget.limit("simulations")
+            and self.history.simulations + len(self._pending) < self.budget.limit("simulations")
             and bool(self._open_targets())
+            and self._repeats.waiting < self.runner.executor.capacity
+            and not self._repeats.exhausted
         )
 
-    def _propose(self) -> Proposal:
-        """The next proposal, which is then pending."""
-        while (proposal := self._ask()).stimulus in self._unasked:
-            self._unasked.remove(proposal.stimulus)
+    def _propose(self) -> Proposal | None:
+        """The next proposal, which is then pending; or None if its outcome needs no simulation."""
+        if (proposal := self._ask()) is None:
+            return None
         stimulus = proposal.stimulus
+        if stimulus in self._unasked:
+            self._unasked.remove(stimulus)
+            return None
         if self.model.stochastic and stimulus.seed is None:
             stimulus = replace(stimulus, seed=int(self._rng.integers(2**31)))
         if self.model.refinable:  # a finer level must remain, to confirm it with
@@ -184,15 +203,15 @@ class Search:
         )
         return self._pending[-1]
 
-    def _ask(self) -> Proposal:
-        if self._initial:
-            return Proposal(self._initial.pop(0), "initial")
+    def _ask(self) -> Proposal | None:
+        if self._queue:
+            return self._queue.pop(0)
         controlling = any(proposal.origin == CONTROL for proposal in self._pending)
         if self._watchdog.wants_control and self.history.closest and not controlling:
             return Proposal(self.history.closest.stimulus, CONTROL)
         targets = self._open_targets()
-        strategy = targets[self._turn % len(targets)].strategy
-        proposal, name = strategy.ask(), type(strategy).__name__
+        target = targets[self._turn % len(targets)]
+        proposal, name = target.strategy.ask(), type(target.strategy).__name__
         self._turn += 1
         if not isinstance(proposal, Proposal):
             raise FalsumError(
@@ -201,7 +220,12 @@ class Search:
         repaired = self.repair(proposal.stimulus)
         if breach := self.feasibility.breach(repaired):  # an illegal input would give a false counterexample
             raise FalsumError(f"{name}.ask proposed an input that is not allowed: {breach}")
-        return proposal if repaired is proposal.stimulus else replace(proposal, stimulus=repaired)
+        proposal = proposal if repaired is proposal.stimulus else replace(proposal, stimulus=repaired)
+        if self._skips_repeats and self._repeats.answers(
+            proposal, target.strategy, self._targets.index(target)
+        ):
+            return None
+        return proposal
 
     def _collect(self, deadline: float, observers: Sequence[Observer]) -> bool:
         if (observed := self.runner.collect(max(deadline - monotonic(), 0))) is None:
@@ -209,6 +233,8 @@ class Search:
         self._take_pending(lambda proposal: proposal is observed.observation.proposal)
         self._longest = max(self._longest, observed.observation.seconds)
         observation, trace = self._confirmed(observed)
+        if self._reuse.is_confirmed(Observed(observation, trace)):
+            observation = observation.with_all(reused=True)
         if trace is not None and observation.failure is None:
             observation = self._with_digests(observation, trace)
         self._record(observation, trace, observers)
@@ -248,10 +274,24 @@ class Search:
         if observation.proposal.origin != CONTROL:
             for strategy, own in learners:
                 strategy.tell(own)
+        if self._skips_repeats:
+            self._repeats.add(observation)
+        if self._reuse.first and observation.proposal.id == self._reuse.first.id and self._open_targets():
+            self._learn_from_earlier(trace or self._recall(len(self.history.progress) - 1))
+
+    def _learn_from_earlier(self, trace: Trace | None) -> None:
+        """The strategies are told of the reused simulations. The history is not: they are no evidence."""
+        priors, retries = self._reuse.priors(trace)
+        self._queue += retries
+        for prior, its_trace in priors:
+            each = self._with_digests(prior, its_trace).by_requirement(len(self._targets))
+            for target, own in zip(self._targets, each, strict=True):
+                if self._wants_more(target):
+                    target.strategy.tell(own)
 
     def _ended(self) -> str | None:
         """Why the search is over, if it is."""
-        done, failures, targets = len(self.history.progress), self.history.failures, self._open_targets()
+        done, failures, targets = self.history.simulations, self.history.failures, self._open_targets()
         if not targets:
             return f"Found {counted(len(self.history.counterexamples), 'counterexample')}."
         if self._watchdog.gives_up and self.history.closest:
@@ -265,6 +305,8 @@ class Search:
             reason = f"The budget of {self.budget.seconds:g} s is spent."
         elif all(target.strategy.conclusion for target in targets):
             reason = str(targets[0].strategy.conclusion)
+        elif self._repeats.exhausted and not self._pending:
+            reason = f"After {counted(done, 'simulation')}, the strategy proposes no new input."
         elif self._watchdog.gives_up or self.history.counts["question"] == done >= DOUBTS:
             reason = f"Stopped after {done} simulations."
         else:

@@ -85,6 +85,8 @@ class Result(Displayable):
     stopped_early: int = 0  # simulations that ended before the horizon, and were judged as far as they got
     undecided: int = 0  # simulations that neither violated the requirement nor satisfied it
     confirmations: int = 0  # simulations that checked a violation, which `simulations` does not count
+    reused: int = 0  # entries of `progress` that an earlier search found, and that count as confirmations
+    kept: tuple[Simulation, ...] = ()  # some simulations with their traces, for `reuse`
     refuted: str | None = None  # how a violation vanished when it was checked, if one did
     question: str | None = None  # what only the user can say, if the verdict hangs on it
 
@@ -98,7 +100,7 @@ class Result(Displayable):
 
     @property
     def simulations(self) -> int:
-        return len(self.progress)
+        return len(self.progress) - self.reused
 
     @property
     def robustness(self) -> float:

@@ -81,6 +81,7 @@ class Observation:
     confirmations: int = 0  # further simulations that checked its violation
     refuted: str | None = None  # how a violation vanished when it was checked
     repeatable: bool = True  # false for a violation that one fresh process gave and another did not
+    reused: bool = False  # it only confirmed the violation in an earlier search's trace, and cost no budget
     unconfirmed: bool = False  # a violation that was not checked, as its requirement had enough already
 
     def with_all(self, **changes: Any) -> "Observation":

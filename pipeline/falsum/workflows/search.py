@@ -1,6 +1,7 @@
 """A search as a job: search, shrink, report."""
 
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 from falsum.errors import FalsumError
@@ -16,7 +17,7 @@ from falsum.runs.counterexamples import (
     write_shrunk,
 )
 from falsum.runs.folder import RunFolder
-from falsum.runs.searches import record_search
+from falsum.runs.searches import record_search, reusable
 from falsum.search.budget import Budget
 from falsum.search.loop import Search
 from falsum.search.result import Result
@@ -57,7 +58,8 @@ def make_search(config: Config, confirm_builtin: bool = True) -> Search:
     model, formula = build_requirement(config.model, config.requirement)
     options = search_options(config, model.builtin)
     options["confirm"] &= confirm_builtin or not model.builtin
-    return Search(model, formula, config.strategy, **options)
+    reuse = reusable(config.reuse, config.tracking.dir)
+    return Search(model, formula, config.strategy, reuse=reuse, **options)
 
 
 def search_options(config: Config, builtin: bool) -> dict[str, Any]:
@@ -82,7 +84,12 @@ def with_initial_inputs(config: Config) -> Config:
         if not (files := counterexample_files(entry)):
             raise FalsumError(f"In 'initial': '{entry}' has no counterexample.")
         initial += [stored_values(read_counterexample(file)) for file in files]
-    return replace(config, initial=initial)
+    return replace(config, initial=initial, reuse=[_lasting_name(run, config) for run in config.reuse])
+
+
+def _lasting_name(run: str, config: Config) -> str:
+    """`latest` will soon mean another run."""
+    return run if Path(run).is_dir() else RunFolder.open(run, config.tracking.dir).name
 
 
 def require_answer(result: Result, resumable: RunFolder | None = None) -> None:

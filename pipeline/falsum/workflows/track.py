@@ -7,12 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from falsum.errors import FalsumError
 from falsum.inputs.parameterization import Parameterization
 from falsum.runs.folder import RUNS, RunFolder
 from falsum.runs.mlflow.mirror import Mirror
 from falsum.runs.mlflow.store import EXPERIMENT
 from falsum.runs.model_changes import require_same_model
-from falsum.runs.searches import record_search
+from falsum.runs.searches import record_search, reusable
 from falsum.search.loop import Observer, Requirements, Search
 from falsum.search.result import Result
 from falsum.systems.model import Model
@@ -42,7 +43,7 @@ def track(
     `resume` names a run folder to continue, given the arguments that started it; the budget may differ.
     A model that has changed since is refused, unless `anyway` is set.
     """
-    search = Search(model, formula, **options)
+    search = Search(model, formula, reuse=reusable(options.pop("reuse", ()), runs), **options)
     config = _config(search, formula, options) | {"tracking": {"experiment": experiment}}
     if resume:
         run = RunFolder.open(resume, runs)
@@ -59,6 +60,8 @@ def track(
             result = record_search(search, run, observers)
         for warning in own.flush():
             warnings.warn(warning, stacklevel=2)
+    if result.question:
+        raise FalsumError(result.question)
     return Tracked(result, run)
 
 

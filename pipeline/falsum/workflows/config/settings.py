@@ -56,6 +56,7 @@ class Config:
     isolate: bool | None = None
     cluster: str | None = None
     initial: list[Any] = field(default_factory=list)
+    reuse: list[str] = field(default_factory=list)
     properties: list[str] = field(default_factory=list)
     shrink: Shrinking = Shrinking()
     report: bool = True
@@ -66,7 +67,10 @@ class Config:
     @classmethod
     def of(cls, tree: Mapping[str, Any]) -> Self:
         """From complete, resolved settings, such as `to_dict` gives and a run folder keeps."""
-        config = build(cls, tree)
+        reuse = tree.get("reuse", [])
+        config = build(
+            cls, {**tree, "reuse": [str(one) for one in (reuse if isinstance(reuse, list) else [reuse])]}
+        )
         positive = {f"budget.{key}": value for key, value in vars(config.budget).items()}
         for name, value in (positive | {"workers": config.workers, "timeout": config.timeout}).items():
             if value is not None and not value > 0:
@@ -78,6 +82,8 @@ class Config:
             checked(config.model.get("name"), str, "model.name")
             for group in ("model", "strategy", "question"):
                 _check_options(group, getattr(config, group) or {})
+        if config.reuse and config.kind != "search":
+            raise FalsumError("'reuse' is for searches. A limit takes earlier runs as 'question.reuse'.")
         if config.kind in ("search", "analysis"):
             check_requirement(config.requirement)
             if config.properties:

@@ -5,6 +5,7 @@ from typing import Any
 
 from falsum.errors import FalsumError
 from falsum.inputs.parameterization import Parameterization
+from falsum.runs.searches import reusable
 from falsum.search.budget import Budget
 from falsum.search.history import Recall
 from falsum.search.loop import Observer, Search
@@ -28,6 +29,7 @@ def falsify(
     isolate: bool = False,
     cluster: str | None = None,
     initial: Iterable[Any] = (),
+    reuse: Any = (),
     confirm: bool = False,
     observers: Sequence[Observer] = (),
     history: Iterable[Observation] = (),
@@ -42,6 +44,8 @@ def falsify(
     address of a Dask `cluster`, or `isolate` is set. `initial` holds known inputs to try first: stimuli,
     earlier counterexamples, or values as `model.simulate` takes them. With `confirm`, a counterexample
     must repeat in a new process, as on the command line.
+
+    `reuse` lists earlier results or run folders, whose simulations guide this search at no cost in budget.
 
     Each of `observers` is called as `observer(observation, trace)` after every simulation. `history`
     resumes a search from its observations, and `recall(index)` may supply their stored traces.
@@ -58,6 +62,7 @@ def falsify(
         isolate=isolate,
         cluster=cluster,
         initial=initial,
+        reuse=reusable(reuse),
         confirm=confirm,
     )
     result = search.run(observers, history, recall)
