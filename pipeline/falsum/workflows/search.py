@@ -29,7 +29,7 @@ from falsum.workflows.status import search_gate
 
 def run_search(config: Config, session: Session) -> Completed:
     config, listener = with_initial_inputs(config), session.listener
-    search = make_search(config)
+    search = make_search(config, confirm_builtin=not session.in_sweep)
     cost_of(search.model, config.shrink.cost)  # a slip in it is refused before the search
     anew = session.resumed is not None and session.resumed.config.get("shrink") != asdict(config.shrink)
     with session.track("search", config) as run:
