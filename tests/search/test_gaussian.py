@@ -34,6 +34,22 @@ def test_a_process_finds_the_feature_that_matters_and_knows_its_error():
     assert error.mean() < 0.03 and (error < 3 * deviation).mean() > 0.9
 
 
+def test_a_process_predicts_as_scikit_learn_does():
+    from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+
+    rng, process = np.random.default_rng(0), Process(3, length=0.7)
+    known, unseen, values = rng.random((30, 3)), rng.random((20, 3)), rng.normal(size=30)
+    process.fit(known, np.arange(3), values)
+    kernel = kernels.Matern(nu=2.5) + 0.5 * kernels.DotProduct()
+    peer = GaussianProcessRegressor(kernel, alpha=1e-3 + 1e-6, optimizer=None)
+    peer.fit((known - 0.5) / 0.7, values - values.mean())
+    mean, deviation = peer.predict((unseen - 0.5) / 0.7, return_std=True)
+    scale = np.sqrt((values - values.mean()) @ peer.alpha_ / 29)
+    assert np.array(process.predict(unseen)) == pytest.approx(
+        np.array([mean + values.mean(), scale * deviation])
+    )
+
+
 @pytest.mark.parametrize("strategy", ["dea", "gp_ucb"])
 def test_a_small_ball_is_found(strategy):
     model = static(lambda x: np.sum((x - 0.3) ** 2), 4)  # one uniform sample in 8,000 lies inside

@@ -5,9 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from falsum.surrogates.distances import squared_distances
 from falsum.surrogates.dynamics_structure import Structure
 from falsum.surrogates.rollout import filtered, roll_out
-from falsum.surrogates.trace_model import Layout, TraceModel, TrainingRun, squared_distances
+from falsum.surrogates.trace_model import Layout, TraceModel, TrainingRun
 
 ROWS = 1200  # of a regression, so that a fit takes milliseconds
 OTHER_SIGNALS = 6  # in one model, beside those of the formula

@@ -1,12 +1,9 @@
 """A Gaussian process that stays cheap to refit after every simulation. It knows nothing of formulas."""
 
-from warnings import catch_warnings
-
 import numpy as np
-from scipy.linalg import cho_solve
-from sklearn import config_context
-from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import DotProduct, Matern
+from scipy.linalg import cho_solve, lapack
+
+from falsum.surrogates.distances import squared_distances
 
 # Log-normal priors, as (median, deviation of the log), on the hyperparameters
 _LENGTH, _TREND, _NOISE = (1.0, 1.0), (0.5, 1.5), (1e-3, 3.0)
@@ -16,8 +13,8 @@ _MOST_BLUR = 0.1  # of the signal's variance
 class Process:
     """Matérn 5/2 plus a linear trend. Features in one group share a length scale.
 
-    scikit-learn's own tuning needs seconds at these sizes, so `tune` takes a few hill-climbing steps on the
-    posterior instead, and its progress carries over from one fit to the next.
+    scikit-learn needs seconds to tune one at these sizes, and checks its arguments for longer than it takes
+    to predict. Here tuning takes a few steps on the posterior, and its progress carries over between fits.
     """
 
     def __init__(self, groups: int, length: float = _LENGTH[0]) -> None:
@@ -74,20 +71,16 @@ class Process:
     ) -> float:
         """Its gradient is written to `slope`, if that is given."""
         scaled = (features - 0.5) / np.exp(settings[groups])
-        products, trend = scaled @ scaled.T, np.exp(settings[-2])
-        norms = np.diag(products)
-        distance = np.sqrt(5 * np.maximum(norms[:, None] + norms - 2 * products, 0))
-        decay = np.exp(-distance)
-        covariance = (1 + distance + distance**2 / 3) * decay + trend * (1 + products)
-        covariance.flat[:: len(values) + 1] += _noise(settings)
-        factor = np.linalg.cholesky(covariance)
+        trend, distance = np.exp(settings[-2]), _distances(scaled, scaled)
+        products = scaled @ scaled.T
+        factor = _factor(_matern(distance) + trend * (1 + products), _noise(settings))
         solved = cho_solve((factor, True), values, check_finite=False)
         misfit = values @ solved
         surprise = (settings - np.log(self._prior[:, 0])) / self._prior[:, 1]
         if slope is not None:  # Rasmussen and Williams, equation 5.9
             inverse = cho_solve((factor, True), np.eye(len(values)), check_finite=False)
             pull = (np.outer(solved, solved) * len(values) / misfit - inverse) / 2
-            bend = pull * (1 + distance) * decay * 5 / 3
+            bend = pull * (1 + distance) * np.exp(-distance) * 5 / 3
             each = 2 * (
                 bend.sum(axis=1) @ scaled**2 - (scaled * ((bend + trend * pull) @ scaled)).sum(axis=0)
             )
@@ -103,11 +96,10 @@ class Process:
         tuned = _noise(self._settings)
         self._noise = max(tuned, min(blur * tuned, _MOST_BLUR))
         self._lengths, self._mean = np.exp(self._settings[groups]), values.mean()
-        kernel = Matern(1.0, "fixed", nu=2.5) + float(np.exp(self._settings[-2])) * DotProduct(1.0, "fixed")
-        self._regressor = GaussianProcessRegressor(kernel, alpha=self._noise, optimizer=None)
-        with config_context(assume_finite=True, skip_parameter_validation=True):
-            self._regressor.fit((features - 0.5) / self._lengths, values - self._mean)
-        variance = (values - self._mean) @ self._regressor.alpha_ / max(1, len(values) - 1)
+        self._trend, self._known = np.exp(self._settings[-2]), (features - 0.5) / self._lengths
+        self._whitening = lapack.dtrtri(_factor(self._covariance(self._known), self._noise), lower=True)[0].T
+        self._whitened = (values - self._mean) @ self._whitening
+        variance = self._whitened @ self._whitened / max(1, len(values) - 1)
         # Equal values say nothing of the scale; assume that they could as well have been zero.
         self._deviation = np.sqrt(variance) if np.ptp(values) else abs(self._mean) or 1.0
 
@@ -123,9 +115,27 @@ class Process:
 
     def predict(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the standard deviation."""
-        with config_context(assume_finite=True), catch_warnings(action="ignore"):  # variances rounded below 0
-            mean, deviation = self._regressor.predict((features - 0.5) / self._lengths, return_std=True)
-        return self._mean + mean, self._deviation * np.maximum(deviation, 1e-6)
+        scaled = (features - 0.5) / self._lengths
+        explained = self._covariance(scaled) @ self._whitening
+        variance = 1 + self._trend * (1 + (scaled**2).sum(1)) - (explained**2).sum(1)
+        return self._mean + explained @ self._whitened, self._deviation * np.sqrt(np.maximum(variance, 1e-12))
+
+    def _covariance(self, scaled: np.ndarray) -> np.ndarray:
+        """With the runs of the last fit."""
+        return _matern(_distances(scaled, self._known)) + self._trend * (1 + scaled @ self._known.T)
+
+
+def _distances(these: np.ndarray, those: np.ndarray) -> np.ndarray:
+    """In the unit that `_matern` takes."""
+    return np.sqrt(5 * np.maximum(squared_distances(these, those), 0))
+
+
+def _matern(distance: np.ndarray) -> np.ndarray:
+    return (1 + distance + distance**2 / 3) * np.exp(-distance)
+
+
+def _factor(covariance: np.ndarray, noise: float) -> np.ndarray:
+    return np.linalg.cholesky(covariance + noise * np.eye(len(covariance)))
 
 
 def _noise(settings: np.ndarray) -> float:

@@ -55,7 +55,7 @@ class PartProcesses:
     """A Gaussian process for each of `parts`. Features and values come as one array for each part."""
 
     def __init__(self, parts: Sequence[Formula], groups: int, length: float = 1.0) -> None:
-        from falsum.surrogates.gaussian import Process  # scikit-learn takes over a second to import
+        from falsum.surrogates.gaussian import Process  # SciPy is slow to import
 
         self.parts, self._processes = parts, [Process(groups, length) for _ in parts]
 

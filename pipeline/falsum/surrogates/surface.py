@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from falsum.surrogates.trace_model import Layout, TraceModel, TrainingRun, squared_distances
+from falsum.surrogates.distances import squared_distances
+from falsum.surrogates.trace_model import Layout, TraceModel, TrainingRun
 
 STEPS = 64  # at which each channel is predicted
 INPUT_CELLS = 8  # an input signal counts as this many searched values

@@ -73,7 +73,3 @@ class TraceModel(ABC):
     @abstractmethod
     def respond(self, inputs: np.ndarray, parameters: np.ndarray) -> np.ndarray:
         """The channels for input levels by [member, input, step]."""
-
-
-def squared_distances(these: np.ndarray, those: np.ndarray) -> np.ndarray:
-    return (these**2).sum(1)[:, None] + (those**2).sum(1) - 2 * these @ those.T
