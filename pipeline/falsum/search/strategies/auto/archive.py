@@ -30,7 +30,9 @@ _PERIOD_PATIENCE = 6  # after so many runs without progress, a quarter of the ta
 _RUNNER_UP_PATIENCE, _LONGEST_STALL = 40, 60  # after 40 such runs, half of the parents are runners-up
 _FAILURE_REACH = 1.5  # a failure counts until it lies this much farther away than a run that worked
 _PREDICT_FROM = 3  # runs; a process fitted to fewer says nothing
-_LOGGING_TUNING = 2  # steps of tuning for predictions that are only logged, and so must be cheap
+_REFIT = (
+    1.15  # predictions that are only logged must be cheap: their fit is renewed at so many times its runs
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,17 +63,20 @@ class Archive:
         self.processes = StimulusProcesses(self.space, problem.parts, rng)
         self.runs: list[ArchivedRun] = []
         self.failures: deque[Population] = deque(maxlen=KEPT_FAILURES)
+        self.pending: dict[int, Population] = {}  # what is being simulated, by the proposal's id
         self.count = 0  # of all the runs that were added
         self.stalled = 0  # runs since the last progress
+        self._fitted_at = 0
         self._attempts = np.zeros(len(self.objective.goals))  # at each goal, since its last progress
 
-    def add(self, observation: Observation, target: Target | None) -> tuple[ArchivedRun | None, float]:
+    def add(
+        self, member: Population, observation: Observation, target: Target | None
+    ) -> tuple[ArchivedRun | None, float]:
         """The run, and what it gained: the share of the way to zero, discounted for an unpromising goal.
 
         A run whose digest cannot be read is known by its scores alone, which only the processes learn from.
         """
         stimulus, extended = observation.proposal.stimulus, self.sketcher.extended
-        member = self.space.population([stimulus])
         if observation.digest is None or not (sketch := self.sketcher.sketch(observation.digest)):
             self.processes.add(member, observation.parts, observation.robustness)
             return None, 0.0
@@ -167,5 +172,7 @@ class Archive:
         """The probabilistic scores that the journal keeps beside a simulation."""
         if self.count < _PREDICT_FROM:
             return {}
-        self.processes.fit(tuning=_LOGGING_TUNING)
+        if self.count >= _REFIT * self._fitted_at:
+            self.processes.fit(tuning=2)
+            self._fitted_at = self.count
         return logged_scores(self.objective.formula, self.processes.parts, self.processes.chances(member))

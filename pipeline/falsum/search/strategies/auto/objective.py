@@ -1,7 +1,7 @@
 """The formula as a search needs it: free of units, with slopes where it is flat, and cut into goals."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
@@ -18,6 +18,7 @@ from falsum.logic.terms import term_values
 PERIODS = 6  # an outermost `always` is also scored over this many periods, each a goal of its own
 MOMENTS = 24  # and, on the full trace, over this many, to tell when it came closest
 FAR = 1e6  # in spreads: stands for an infinite margin
+UNMET = 4.0  # a strict part lies below this where its condition is met, and elsewhere above
 _TIE_BREAK = 0.03  # the most that the other periods add to the worst one's value, as a share of it
 _WINDOW_SLACK = 0.25  # in steps: a window that starts this little after a sample still takes it in
 
@@ -59,6 +60,10 @@ class Objective:
     """The formula over the margins of its `leaves`, which are signals named by their index.
 
     Values come as arrays [part, period, ...]. `goals` are the conjuncts: breaking one is enough.
+
+    The robustness of an implication is the larger of two margins, so a run that never meets the condition
+    may look closer than one that does. A goal with a condition therefore has a strict twin, in which meeting
+    it comes first. `strict` maps each part with a condition to its twin's index.
     """
 
     def __init__(self, formula: Formula, space: Space) -> None:
@@ -70,7 +75,30 @@ class Objective:
         self._monitors: dict[tuple[float, int, int], Monitor] = {}
         whole = self._boolean(formula, 1)
         self.about_events = any(leaf.guard or leaf.logical for leaf in self.leaves)
-        self.goals = whole.operands if isinstance(whole, f.And) else (whole,)
+        self.strict: dict[int, int] = {}
+        plain = whole.operands if isinstance(whole, f.And) else (whole,)
+        self.goals = tuple(dict.fromkeys([*plain, *map(self._strict_goal, plain)]))
+
+    def _strict_goal(self, node: Formula) -> Formula:
+        if not isinstance(node, f.Proposition):
+            return node.with_children([self._strict_goal(child) for child in node.children])
+        k = int(node.name)
+        leaves = [self.leaves[int(name)] for name in f.signal_names(self.parts[k])]
+        # A condition that is only true or false is strict as it stands.
+        if k not in self.strict and any(leaf.guard and not leaf.logical for leaf in leaves):
+            self.strict[k] = len(self.parts)
+            self.parts.append(_over_strict_margins(self.parts[k]))
+        return f.Proposition(str(self.strict.get(k, k)))
+
+    def signals(self, margins: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
+        """What the monitors read, from each leaf's margin."""
+        signals = {str(k): margin for k, margin in enumerate(margins)}
+        for k, (leaf, margin) in enumerate(zip(self.leaves, margins, strict=True)) if self.strict else ():
+            if leaf.guard:
+                signals[f"strict {k}"] = margin + UNMET * (margin > 0)
+            else:
+                signals[f"strict {k}"] = margin / (1 + np.where(margin < FAR, margin, 0).clip(0) / UNMET)
+        return signals
 
     def _boolean(self, node: Formula, sign: int) -> Formula:
         """`node`, or its negation, as And and Or over parts."""
@@ -172,9 +200,15 @@ def objective_of(formula: Formula, space: Space) -> Objective:
 def _can_be_violated(formula: Formula, space: Space) -> bool:
     """Scores rise with every margin, so the run on which all margins are always negative tells."""
     objective, samples = Objective(formula, space), space.span + 1
-    worst = {str(k): np.full((1, samples), -1.0) for k in range(len(objective.leaves))}
+    worst = objective.signals([np.full((1, samples), -1.0)] * len(objective.leaves))
     values = objective.monitor(space.step, samples, periods=1).robustness(worst, clip=False)
     return any(_fold(goal, values) < 0 for goal in objective.goals)
+
+
+def _over_strict_margins(node: Formula) -> Formula:
+    if isinstance(node, f.Compare) and isinstance(node.left, f.Signal):
+        return replace(node, left=f.Signal(f"strict {node.left.name}"))
+    return node.with_children([_over_strict_margins(child) for child in node.children])
 
 
 def by_period(moments: np.ndarray) -> np.ndarray:

@@ -18,14 +18,13 @@ from falsum.surrogates.blas_threads import one_thread
 from falsum.surrogates.sampling import weighted_index
 
 MEMORY = 0.93  # the weight that a proposer's record keeps at each simulation: half after about ten
-_VAIN_OFFER = 0.5  # in simulations: what an offer with nothing new costs, since it took time to make
+_VAIN_OFFER = 1.0  # in simulations: what an offer with nothing new costs, since it took time to make
 _LAST_RESORT = 32  # shapes that are drawn when nobody has an offer; enough for one to be new
 _SAME_CELLS, _SAME = 32, 0.01  # inputs that differ by less, over so many cells, would give the same outcome
 
 
 class Pending(NamedTuple):
     proposer: str
-    member: Population
     target: Target | None = None
     offer: Offer | None = None
 
@@ -48,6 +47,7 @@ class Portfolio(Strategy):
         self._spent = dict.fromkeys(self._proposers, 0.0)
         self._pending: dict[int, Pending] = {}  # by the proposal's id
         self._seen: set[int] = set()
+        self._told: set[int] = set()
 
     def digest(self, trace: Trace) -> np.ndarray | None:
         return self.archive.sketcher.digest(trace) if self.archive.objective.leaves else None
@@ -58,19 +58,19 @@ class Portfolio(Strategy):
         if self._probes and number < self._probes.count:
             probe = self._probes.probe(number)
             if hash(probe) not in self._seen:
-                return self._propose(probe, Pending("probe", self.space.population([probe])))
+                return self._propose(probe, self.space.population([probe]), Pending("probe"))
         for name in self._turns() if self.archive.runs else ():
             target = self.archive.target(self.rng)
             offer = self._proposers[name].offer(target)
             if not isinstance(offer, Offer | None):
                 raise FalsumError(f"{name}.offer must return an Offer or None, not {type(offer).__name__}.")
             if offer and (member := self._first_new(offer.candidates)):
-                return self._propose(self.space.stimulus(member), Pending(name, member, target, offer))
+                return self._propose(self.space.stimulus(member), member, Pending(name, target, offer))
             if offer:
                 self._spent[name] += _VAIN_OFFER
         drawn = draw_shapes(self.space, self.rng, _LAST_RESORT, self.space.capacity)
         member = self._first_new(drawn) or drawn.take([0])
-        return self._propose(self.space.stimulus(member), Pending("shapes", member))
+        return self._propose(self.space.stimulus(member), member, Pending("shapes"))
 
     def _turns(self) -> Iterator[str]:
         """Every proposer once: the urgent ones, then the rest by lot."""
@@ -91,31 +91,35 @@ class Portfolio(Strategy):
     def _first_new(self, candidates: Population) -> Population | None:
         """Neither a repeat, nor close to a simulation that failed or is still running."""
         order = np.arange(candidates.size)
-        avoided = [*self.archive.failures, *(pending.member for pending in self._pending.values())]
+        avoided = [*self.archive.failures, *self.archive.pending.values()]
         if avoided and candidates.size:
             distances = self.space.distances(candidates, Population.join(avoided), _SAME_CELLS)
             order = order[distances.min(1) > _SAME]
         new = (k for k in order.tolist() if hash(self.space.stimulus(candidates, k)) not in self._seen)
         return None if (k := next(new, None)) is None else candidates.take([k])
 
-    def _propose(self, stimulus: Stimulus, pending: Pending) -> Proposal:
+    def _propose(self, stimulus: Stimulus, member: Population, pending: Pending) -> Proposal:
         self._seen.add(hash(stimulus))
-        self.rng.random()  # without this draw, a seed would not retrace the searches stored under it
-        proposal = Proposal(stimulus, pending.proposer, self.archive.predictions(pending.member))
-        self._pending[proposal.id] = pending
+        proposal = Proposal(stimulus, pending.proposer, self.archive.predictions(member))
+        self._pending[proposal.id], self.archive.pending[proposal.id] = pending, member
         return proposal
 
     def tell(self, observation: Observation) -> None:
         stimulus, pending = observation.proposal.stimulus, self._pending.pop(observation.proposal.id, None)
-        if pending is None:
-            self._seen.add(hash(stimulus))
-        gain = 0.0
+        self.archive.pending.pop(observation.proposal.id, None)
+        self._seen.add(hash(stimulus))
+        member, run, gain = self.space.population([stimulus]), None, 0.0
         if observation.failure or _ended_too_soon(observation):
-            self.archive.failures.append(self.space.population([stimulus]))
-        elif self.archive.objective.leaves:
-            run, gain = self.archive.add(observation, pending.target if pending else None)
-            if run and pending and pending.offer and pending.offer.learn:
-                pending.offer.learn(run)
+            self.archive.failures.append(member)
+        elif self.archive.objective.leaves and (
+            observation.digest is not None or hash(stimulus) not in self._told
+        ):
+            run, gain = self.archive.add(member, observation, pending.target if pending else None)
+        self._told.add(hash(stimulus))
+        if run and pending and pending.offer and pending.offer.learn:
+            pending.offer.learn(run)
+        for proposer in self._proposers.values():
+            proposer.observe(member, run)
         if pending and pending.offer:
             for name in self._proposers:
                 self._earned[name] *= MEMORY

@@ -65,7 +65,7 @@ class Predictor:
 
     def _values(self, margins: np.ndarray) -> np.ndarray:
         flips = self._archive.sketcher.flips
-        signals = {str(k): margin if flips[k] > 0 else -margin for k, margin in enumerate(margins)}
+        signals = self._archive.objective.signals(margins * flips[:, None, None])
         values = np.clip(self._monitor.robustness(signals, clip=False), -FAR, FAR)
         return values.reshape(-1, PERIODS, margins.shape[1])
 

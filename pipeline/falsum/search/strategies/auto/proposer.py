@@ -33,6 +33,9 @@ class Proposer(ABC):
     def offer(self, target: Target) -> Offer | None:
         """None if it does not apply; no candidates if it tried in vain. The archive is never empty."""
 
+    def observe(self, member: Population, run: ArchivedRun | None) -> None:  # noqa: B027
+        """Called for every simulation, whoever proposed it. `run` is None if it failed or has no sketch."""
+
     @property
     def prior(self) -> float:
         """The reward that it is expected to earn with a simulation, before it has earned any.

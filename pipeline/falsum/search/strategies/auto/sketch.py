@@ -78,10 +78,12 @@ class Sketcher:
         """
         ticks = time / self.space.step
         unreached = self._grid[math.floor(ticks[-1] + _ROUNDING) + 1 :]
-        sloped = {
-            str(k): np.append(self._sloped(k, margin, stepwise[k]), np.full(len(unreached), FAR))[None]
-            for k, margin in enumerate(np.nan_to_num(margins, nan=FAR))
-        }
+        sloped = self.objective.signals(
+            [
+                np.append(self._sloped(k, margin, stepwise[k]), np.full(len(unreached), FAR))[None]
+                for k, margin in enumerate(np.nan_to_num(margins, nan=FAR))
+            ]
+        )
         stamps = np.append(time, unreached)
         if len(stamps) == len(self._grid):
             monitor = self.objective.monitor(self.space.step, len(stamps), MOMENTS)

@@ -13,6 +13,7 @@ _URGENT_RUNS = 12  # until then, nothing else learns as much from so few runs
 _BEST, _LATEST = 8, 2  # runs to learn from: the latest show where the last models were wrong
 _WEIGHT_DECAY = 0.7  # a run counts as its rank to this negative power, so the fit is best near the best
 _NONLINEAR_FITS, _LINEAR_FITS = 6, 2  # a proposal; each takes a few milliseconds
+_SETTLED = 24  # runs; from then on the winning structure changes slowly, and half as many are fitted
 
 
 class LearnedDynamics(Learned):
@@ -43,12 +44,13 @@ class LearnedDynamics(Learned):
         # The last winner meets one new structure and then crosses of itself, so it improves over proposals.
         champion = self._champion or prior.nonlinear()
         best = fit(champion)
-        for k in range(_NONLINEAR_FITS - 1):
+        thrift = 2 if archive.count >= _SETTLED else 1
+        for k in range(_NONLINEAR_FITS // thrift - 1):
             structure = champion.crossed(prior.nonlinear(), rng) if k else prior.nonlinear()
             if (rival := fit(structure)).misfit <= best.misfit:
                 champion, best = structure, rival
         self._champion = champion
-        return [best, *(fit(prior.linear_response()) for _ in range(_LINEAR_FITS))]
+        return [best, *(fit(prior.linear_response()) for _ in range(_LINEAR_FITS // thrift))]
 
 
 PROPOSER = LearnedDynamics
