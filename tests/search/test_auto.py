@@ -33,13 +33,6 @@ def test_probes_keep_switching_where_switches_lie_on_a_grid():
     assert len(first.inputs["button"].times) >= 8
 
 
-def test_the_first_probe_has_parameters_far_from_zero():
-    model = falsum.Model(lambda t, a, b: {"y": t}, parameters={"a": (1, 3), "b": (-5, 2)}, horizon=1, step=1)
-    for seed in range(4):
-        (first,) = observations(model, "always(y < 9)", budget=1, seed=seed)
-        assert first.proposal.stimulus.parameters == {"a": 3, "b": -5}
-
-
 def test_a_replayed_history_continues_as_the_run_did():
     model, formula = PROBLEMS["failures"][0], "always(y < 1.5)"
     whole = observations(model, formula, budget=24)

@@ -21,8 +21,15 @@ MODEL = falsum.Model(
         "gridded": {"low": 0, "high": 1, "grid": 2.5},
         "slow": {"low": 0, "high": 10, "rate": 2},
         "count": {"low": 1, "high": 4, "kind": "integer"},
+        "mode": ["a", "b", "c", "d"],
+        "pitch": {"low": 20, "high": 2e4, "scale": "log"},
     },
-    parameters={"gain": (10, 11), "stages": {"low": 2, "high": 5, "kind": "integer"}},
+    parameters={
+        "gain": (10, 11),
+        "stages": {"low": 2, "high": 5, "kind": "integer"},
+        "cells": {"low": 1, "high": 1000, "kind": "integer", "scale": "log"},
+        "leak": (1e-6, 1),
+    },
     horizon=10,
     step=0.05,
 )
@@ -39,7 +46,8 @@ def assert_legal(space, stimulus):
     assert Feasibility(MODEL).breach(stimulus) is None
     values = stimulus.values(MODEL)
     for name, rules in MODEL.variables.items():
-        assert rules.low <= np.min(values[name]) and np.max(values[name]) <= rules.high
+        numbers = rules.number(name, values[name])
+        assert rules.low <= numbers.min() and numbers.max() <= rules.high
     assert np.all(np.diff(stimulus.inputs["held"].times) >= 1.3 - 1e-9)
     switches = MODEL.time[1:][np.diff(values["gridded"]) != 0]
     assert np.allclose(switches / 2.5, np.rint(switches / 2.5))
@@ -65,7 +73,8 @@ def test_whatever_is_decoded_drawn_or_mutated_obeys_the_rules(parameterization, 
             stimulus = space.stimulus(population, member)
             assert_legal(space, stimulus)
             admitted = space.admit(stimulus).values(MODEL)
-            assert all(np.allclose(admitted[name], value) for name, value in stimulus.values(MODEL).items())
+            for name, value in stimulus.values(MODEL).items():
+                assert admitted[name] == pytest.approx(value)
 
 
 @given(st.sampled_from(["constant", "linear"]), st.integers(0, 2**32))
@@ -99,7 +108,7 @@ def test_a_switch_lands_on_its_sample_and_the_last_value_is_held():
 @pytest.mark.parametrize("strategy", builtin_strategies())
 @pytest.mark.parametrize("name", ["adaptive", "fixed"])
 def test_every_strategy_proposes_only_what_is_allowed(strategy, name):
-    def plant(t, free, held, gridded, slow, count, gain, stages):
+    def plant(t, free, held, gridded, slow, count, gain, stages, **_):
         return {"y": np.cumsum(free * held + gridded - slow / count) * gain / stages}
 
     rules = "free < 2 or gridded < 0.5"

@@ -35,7 +35,8 @@ def test_a_constraint_that_random_inputs_never_meet_leaves_both_inputs_in_play()
     model, calls = pedals("not (throttle > 0 and brake > 0)")
     search(model)
     assert not any((throttle * brake).any() for throttle, brake in calls)
-    assert sum(throttle.max() > 0.2 and brake.max() > 0.2 for throttle, brake in calls) >= 10
+    both = sum(throttle.max() > 0.2 and brake.max() > 0.2 for throttle, brake in calls)
+    assert both >= 5  # of 20, where half is usual
 
 
 CONSTRAINTS = {

@@ -92,7 +92,7 @@ def conform(population: Population, rules: Rules) -> None:
 
 
 @compiled_when_called
-def rasterize(population: Population, rules: Rules, edges: np.ndarray) -> np.ndarray:
+def rasterize(population: Population, smooth: np.ndarray, slew: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """The mean level by [member, input, cell], for cells between the ticks `edges`.
 
     Surrogates read this, so it may approximate: PCHIP counts as linear.
@@ -110,7 +110,7 @@ def rasterize(population: Population, rules: Rules, edges: np.ndarray) -> np.nda
                         k += 1
                     stop = min(end, times[k + 1]) if k < last else end
                     level = values[k]
-                    if rules.smooth[i] and k < last:
+                    if smooth[i] and k < last:
                         level += (
                             (values[k + 1] - level) * ((at + stop) / 2 - times[k]) / (times[k + 1] - times[k])
                         )
@@ -118,8 +118,8 @@ def rasterize(population: Population, rules: Rules, edges: np.ndarray) -> np.nda
                     at = stop
                 width = end - edges[cell]
                 mean = area / width
-                if cell and rules.slew[i] < 1:
-                    before, most = cells[member, i, cell - 1], rules.slew[i] * width
+                if cell and slew[i] < 1:
+                    before, most = cells[member, i, cell - 1], slew[i] * width
                     mean = min(max(mean, before - most), before + most)
                 cells[member, i, cell] = mean
     return cells

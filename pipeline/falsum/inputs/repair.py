@@ -12,6 +12,7 @@ from falsum.errors import FalsumError
 from falsum.inputs.feasibility import Feasibility, broken_timing
 from falsum.inputs.space import Space
 from falsum.inputs.stimulus import Stimulus, Waveform
+from falsum.systems.variables import Parameter
 
 Knob = tuple[str, slice]  # a parameter, or control points of an input that do not affect each other
 
@@ -111,10 +112,9 @@ class Repair:
             for knob, share in first[:-1] + [(knob, 1.0) for knob in reversed(knobs)]:
                 rules, values = self.feasibility.variables[knob[0]], _values(stimulus, knob)
                 depth, count = self._excess(stimulus, knob)
-                move = max(stride * (rules.high - rules.low), rules.discrete)
-                moves = move * self.rng.choice([-1, 1], len(values)) * (self.rng.random(len(values)) < share)
-                best = values
-                for moved in values + moves, values - moves:
+                moving, best = self.rng.random(len(values)) < share, values
+                for stepped in self._steps(rules, values, stride):
+                    moved = np.where(moving, stepped, values)
                     if count.any():
                         new_depth, new_count = self._excess(self._with(stimulus, knob, moved), knob)
                         better = (new_depth < depth) | ((new_depth == depth) & (new_count < count))
@@ -126,6 +126,14 @@ class Repair:
                     return stimulus
         return stimulus
 
+    def _steps(self, rules: Parameter, values: np.ndarray, stride: float) -> np.ndarray:
+        """Two rows of values: a stride away on either side, or for choices any two."""
+        if rules.choices:
+            return self.rng.integers(len(rules.choices), size=(2, len(values)))
+        sides = np.outer([1, -1], self.rng.choice([-1, 1], len(values)))
+        stepped = rules.at(rules.level(values) + stride * sides)
+        return np.where(rules.discrete & (stepped == values), values + sides, stepped)
+
     def _approach(self, stimulus: Stimulus, wanted: Stimulus) -> Stimulus:
         """Bring each value of a feasible stimulus as near to what was wanted as the constraints let it."""
         for knob in self._knobs(stimulus):
@@ -134,13 +142,13 @@ class Repair:
                 far = _values(wanted, knob)
             else:
                 far = wanted.inputs[name].sample(np.array(stimulus.inputs[name].times[points]))
-            near, tried = _values(stimulus, knob), far
-            for _ in range(_HALVINGS):
+            rules, near, tried = self.feasibility.variables[name], _values(stimulus, knob), far
+            for _ in range(1 if rules.choices else _HALVINGS):  # nothing lies between two choices
                 if (near == far).all():
                     break
                 broken = self._excess(self._with(stimulus, knob, tried), knob)[1] > 0
                 near, far = np.where(broken, near, tried), np.where(broken, tried, far)
-                tried = (near + far) / 2
+                tried = rules.at((rules.level(near) + rules.level(far)) / 2)
             # Checked whole, as a given stimulus may have several control points within one step.
             if self._obeys(nearer := self._with(stimulus, knob, near)):
                 stimulus = nearer

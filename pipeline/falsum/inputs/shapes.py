@@ -6,6 +6,7 @@ those are what break systems.
 
 import numpy as np
 
+from falsum.inputs.axes import evenly
 from falsum.inputs.population import Population
 from falsum.inputs.space import Space
 
@@ -35,21 +36,26 @@ def draw_shapes(space: Space, rng: np.random.Generator, size: int, limits: np.nd
     population.ticks[:] = (gaps.cumsum(2) - gaps) / gaps.sum(2, keepdims=True) * space.span
     population.counts[:] = counts[..., 0]
 
-    levels = rng.random((size, inputs, room))
+    axes, levels = space.input_axes, rng.random((size, inputs, room))
     at_bound = rng.random(levels.shape) < rng.uniform(*_LEVELS_AT_BOUND, each)
-    levels = np.where(at_bound, np.rint(levels), levels)
+    levels = np.where(at_bound & ~axes.unordered[:, None], np.rint(levels), levels)
     pulse = np.where(index % 2, levels[..., :1], np.where(levels[..., :1] < 0.5, 1.0, 0.0))
     levels = np.where(periodic, np.where(rng.random(each) < 0.5, pulse, 1 - pulse), levels)
     gain = np.where(rng.random(each) < _SMALL, _SMALLEST ** -rng.random(each), 1.0)
     rest = np.where(rng.random(each) < _AROUND_REST, resting_levels(space)[:, None], rng.random(each))
-    population.levels[:] = rest + gain * (levels - rest)
+    levels = np.where(
+        axes.unordered[:, None], evenly(levels, axes.steps[:, None]), rest + gain * (levels - rest)
+    )
+    population.levels[:] = axes.on_either_scale(levels, rng)
 
     parameters = rng.random(population.parameters.shape)
     at_bound = rng.random(parameters.shape) < rng.uniform(*_PARAMETERS_AT_BOUND, (size, 1))
-    population.parameters[:] = np.where(at_bound, np.rint(parameters), parameters)
-    return space.conform(population)
+    axes = space.parameter_axes
+    parameters = np.where(at_bound, np.rint(parameters), evenly(parameters, axes.steps))
+    population.parameters[:] = axes.on_either_scale(parameters, rng)
+    return space.relabel(population, rng)
 
 
 def resting_levels(space: Space) -> np.ndarray:
     """For each input, the level nearest to zero, around which small signals lie."""
-    return np.array([np.clip(-i.low / (i.high - i.low or 1), 0, 1) for i in space.inputs.values()])
+    return np.array([np.clip(rules.level(0), 0, 1) for rules in space.inputs.values()])

@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from falsum.errors import FalsumError, unknown_name
+from falsum.inputs.axes import Axes, evenly
 from falsum.inputs.parameterization import Parameterization
 from falsum.inputs.population import Population, Rules, conform, rasterize
 from falsum.inputs.stimulus import Interface, Stimulus, Waveform
-from falsum.systems.variables import Input, Parameter
+from falsum.systems.variables import Input
 
 FIXED_POINTS = 6
 FIRST_POINTS = 2
@@ -32,6 +33,7 @@ class Space:
         for name in {*named, *parameterization.times} - self.inputs.keys():
             raise unknown_name("input", name, self.inputs)
         inputs = self.inputs.values()
+        self.input_axes, self.parameter_axes = Axes(inputs), Axes(self.parameters.values())
         self.interpolations = [
             "constant" if rules.discrete or rules.grid is not None else parameterization.interpolation
             for rules in inputs
@@ -57,11 +59,10 @@ class Space:
             np.array([_following(ticks, self.span) for ticks in self.permitted], np.int64).reshape(table),
             np.full(len(inputs), not self.adaptive),
             hold,
-            _steps(list(inputs)),
+            self.input_axes.steps,
             np.array([shape != "constant" for shape in self.interpolations], bool),
             np.array([_slew(rules, self.step) for rules in inputs], float),
         )
-        self._parameter_steps = _steps(list(self.parameters.values()))
 
     def _tick(self, time: float) -> int:
         """The first sample that is not before `time`."""
@@ -122,14 +123,14 @@ class Space:
         population.counts[:] = self.points(extra)
         at = 0
         for i, count in enumerate(self.points(extra)):
-            population.levels[:, i, :count] = _evenly(points[:, at : at + count], self.rules.steps[i])
+            population.levels[:, i, :count] = evenly(points[:, at : at + count], self.rules.steps[i])
             at += count
             if self.adaptive:
                 population.ticks[:, i, 1:count] = np.rint(points[:, at : at + count - 1] * self.span)
                 at += count - 1
             else:
                 population.ticks[:, i, :count] = self.permitted[i]
-        population.parameters[:] = _evenly(points[:, at:], self._parameter_steps)
+        population.parameters[:] = evenly(points[:, at:], self.parameter_axes.steps)
         return self.conform(population)
 
     def blank(self, size: int) -> Population:
@@ -140,19 +141,41 @@ class Space:
     def conform(self, population: Population) -> Population:
         """Make a population legal, in place."""
         conform(population, self.rules)
-        steps = self._parameter_steps
-        levels = np.clip(population.parameters, 0, 1)
-        population.parameters[:] = np.where(steps, np.rint(levels * steps) / np.maximum(steps, 1), levels)
+        population.parameters[:] = self.parameter_axes.snapped(population.parameters)
         return population
 
+    def relabel(self, population: Population, rng: np.random.Generator) -> Population:
+        """Permute each member's choices at random, in place: a bound then stands for any one of them."""
+        self.input_axes.relabel(population.levels, rng)
+        self.parameter_axes.relabel(population.parameters, rng)
+        return self.conform(population)
+
     def rasterize(self, population: Population, edges: np.ndarray) -> np.ndarray:
-        return rasterize(population, self.rules, edges)
+        """The mean by [member, column of `input_axes`, cell], for cells between the ticks `edges`."""
+        axes, smooth, slew = self.input_axes, self.rules.smooth, self.rules.slew
+        if axes.indicators.any():
+            ticks, levels, counts, parameters = population
+            columns = ticks[:, axes.sources], axes.columns(levels), counts[:, axes.sources]
+            population = Population(*map(np.ascontiguousarray, columns), parameters)
+        return rasterize(population, smooth[axes.sources], slew[axes.sources], edges)
 
     def distances(self, these: Population, those: Population, cells: int) -> np.ndarray:
-        """By [member, member]: the mean difference of each input, summed with that of each parameter."""
+        """By [member, member]: the mean difference of each input, summed with that of each parameter.
+
+        Any two choices differ by 1. A parameter that may be on either scale counts half on each.
+        """
+        from scipy.spatial.distance import cdist
+
         edges = np.rint(np.linspace(0, max(self.span, cells), cells + 1)).astype(np.int64)
-        signals = np.abs(self.rasterize(these, edges)[:, None] - self.rasterize(those, edges)).mean(3)
-        return signals.sum(2) + np.abs(these.parameters[:, None] - those.parameters).sum(2)
+        inputs, axes = self.input_axes, self.parameter_axes
+
+        def coordinates(population: Population) -> np.ndarray:
+            signals = self.rasterize(population, edges) * (inputs.weights[:, None] / cells)
+            return np.hstack(
+                [*signals.transpose(1, 0, 2), axes.features(population.parameters) * axes.weights]
+            )
+
+        return cdist(coordinates(these), coordinates(those), "cityblock")
 
     def stimulus(self, population: Population, member: int = 0) -> Stimulus:
         """One member of a legal population."""
@@ -160,10 +183,10 @@ class Space:
         for i, (name, rules) in enumerate(self.inputs.items()):
             count = population.counts[member, i]
             times = tuple(float(f"{time:.13g}") for time in self.time[population.ticks[member, i, :count]])
-            values = _scaled(rules, population.levels[member, i, :count]).tolist()
+            values = rules.at(population.levels[member, i, :count]).tolist()
             waveforms[name] = Waveform(times, tuple(values), self.interpolations[i])
         levels = zip(self.parameters.items(), population.parameters[member], strict=True)
-        return Stimulus(waveforms, {name: float(_scaled(rules, level)) for (name, rules), level in levels})
+        return Stimulus(waveforms, {name: float(rules.at(level)) for (name, rules), level in levels})
 
     def population(self, stimuli: Sequence[Stimulus]) -> Population:
         """The legal stimuli nearest to those given."""
@@ -178,9 +201,9 @@ class Space:
                     values = waveform.sample(self.time[ticks])
                 count = population.counts[member, i] = max(1, (ticks <= self.span).sum())
                 population.ticks[member, i, :count] = ticks[:count]
-                population.levels[member, i, :count] = _level(rules, values[:count])
+                population.levels[member, i, :count] = rules.level(values[:count])
             for j, (name, parameter) in enumerate(self.parameters.items()):
-                population.parameters[member, j] = _level(parameter, np.array(stimulus.parameters[name]))
+                population.parameters[member, j] = parameter.level(stimulus.parameters[name])
         return self.conform(population)
 
     def admit(self, stimulus: Stimulus) -> Stimulus:
@@ -196,23 +219,7 @@ def _following(ticks: np.ndarray, span: int) -> np.ndarray:
     return np.append(ticks, span + 1)[np.searchsorted(ticks, np.arange(span + 1))]
 
 
-def _steps(variables: Sequence[Parameter]) -> np.ndarray:
-    return np.array([round(v.high - v.low) if v.discrete else 0 for v in variables], np.int64)
-
-
 def _slew(rules: Input, step: float) -> float:
-    return rules.rate * step / (rules.high - rules.low) if rules.rate and rules.high > rules.low else math.inf
-
-
-def _evenly(units: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """Levels from uniform numbers; rounding alone would give a discrete range's ends half their share."""
-    return np.where(steps, np.minimum(np.floor(units * (steps + 1)), steps) / np.maximum(steps, 1), units)
-
-
-def _scaled(variable: Parameter, levels: np.ndarray) -> np.ndarray:
-    values = np.clip(variable.low * (1 - levels) + variable.high * levels, variable.low, variable.high)
-    return np.rint(values) if variable.discrete else values
-
-
-def _level(variable: Parameter, values: np.ndarray) -> np.ndarray:
-    return (values - variable.low) / (variable.high - variable.low or 1)
+    """On a log scale a rate is no fixed change of level, and the surrogates do without it."""
+    limited = rules.high > rules.low and not rules.logarithmic
+    return rules.rate * step / (rules.high - rules.low) if rules.rate and limited else math.inf

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from falsum.compiling import compiled
+from falsum.inputs.axes import Axes, evenly
 from falsum.inputs.population import Population
 from falsum.inputs.space import Space
 
@@ -16,6 +17,7 @@ _INPUT_WEIGHT = 3  # a signal is changed as often as so many parameters
 _BOTH = 0.3  # the share of children with new parameters that get an edit too
 _FINEST, _FINEST_PARAMETER = 200.0, 300.0  # steps are log-uniform, down to this fraction of the range
 _ALONG_VALLEY, _VALLEY_STEP = 0.35, 0.7  # the share of steps toward or away from another member; their size
+_REDRAW = 10  # a step of a tenth of the range always draws a choice anew
 # The kind of an edit is the first of these that a uniform number lies below. Up to _BORROW no switch moves.
 _SET, _RAISE, _SCALE, _LEVEL, _BORROW, _MOVE, _DROP, _SHIFT = 0.25, 0.47, 0.55, 0.65, 0.7, 0.79, 0.85, 0.94
 _SET_INSIDE = 0.35  # the share of new levels that are not a bound
@@ -61,18 +63,30 @@ def mutate(space: Space, rng: np.random.Generator, population: Population, limit
     if space.inputs:
         edits = np.where(tuned, rng.random(size) < _BOTH, rng.choice(_EDITS, size))
         draws = rng.random((size, max(_EDITS), 8))
-        _edit(population, edits, draws, limits, space.span, space.adaptive)
+        choices = (space.input_axes.steps + 1) * space.input_axes.unordered
+        _edit(population, edits, draws, limits, choices, space.span, space.adaptive)
     if parameters:
-        shape = (size, parameters)
-        chosen = rng.random(shape) < rng.random((size, 1)) ** 2
-        chosen[np.arange(size), rng.integers(parameters, size=size)] = True
-        steps = rng.normal(size=shape) * _FINEST_PARAMETER ** -rng.random((size, 1)) * chosen
-        # Survivors line up along a valley, so their differences point along it.
-        apart = rng.permutation(population.parameters) - population.parameters
-        along = apart * rng.normal(0, _VALLEY_STEP, (size, 1))
-        steps = np.where(rng.random((size, 1)) < _ALONG_VALLEY, along, steps)
-        population.parameters[:] += steps * tuned[:, None]
+        population.parameters[tuned] = _varied(space.parameter_axes, rng, population.parameters)[tuned]
     return space.conform(population)
+
+
+def _varied(axes: Axes, rng: np.random.Generator, levels: np.ndarray) -> np.ndarray:
+    """Parameters by [member, parameter], with some of each member's changed."""
+    size, parameters = shape = levels.shape
+    logarithmic = rng.random(parameters) < 0.5
+    levels = axes.to_log(levels, logarithmic)
+    chosen = rng.random(shape) < rng.random((size, 1)) ** 2
+    chosen[np.arange(size), rng.integers(parameters, size=size)] = True
+    steps = rng.normal(size=shape) * _FINEST_PARAMETER ** -rng.random((size, 1)) * chosen
+    # Survivors line up along a valley, so their differences point along it.
+    apart = rng.permutation(levels) - levels
+    along = np.where(axes.unordered, apart != 0, apart) * rng.normal(0, _VALLEY_STEP, (size, 1))
+    steps = np.where(rng.random((size, 1)) < _ALONG_VALLEY, along, steps)
+    # No choice is nearer than another, so the length of a step is the chance that one is drawn anew.
+    redrawn = np.where(
+        rng.random(shape) < _REDRAW * np.abs(steps), evenly(rng.random(shape), axes.steps), levels
+    )
+    return axes.from_log(np.where(axes.unordered, redrawn, levels + steps), logarithmic)
 
 
 def splice(space: Space, head: Population, cut: int, tails: Population) -> Population:
@@ -91,8 +105,15 @@ def splice(space: Space, head: Population, cut: int, tails: Population) -> Popul
 
 @compiled
 def _edit(
-    population: Population, edits: np.ndarray, draws: np.ndarray, limits: np.ndarray, span: int, timed: bool
+    population: Population,
+    edits: np.ndarray,
+    draws: np.ndarray,
+    limits: np.ndarray,
+    choices: np.ndarray,
+    span: int,
+    timed: bool,
 ) -> None:
+    """`choices` is their number for each input that has some, and otherwise 0."""
     ticks, levels, counts, _ = population
     size, inputs = counts.shape
     for member in range(size):
@@ -106,11 +127,14 @@ def _edit(
                 if i != int(which * inputs) and (kind < _DROP or together < _ONE_INPUT):
                     continue
                 times, values, count = ticks[member, i], levels[member, i], counts[member, i]
+                choice = int(amount * choices[i]) / max(choices[i] - 1, 1)
                 if kind < _SCALE:  # a stretch of time gets a new level, or is raised, lowered or scaled
                     first, count = _cut(times, values, count, start, limits[i] if timed else 0)
                     last, count = _cut(times, values, count, end, limits[i] if timed else 0)
                     for k in range(first, count if end >= span else max(last, first + 1)):
-                        if kind < _SET:
+                        if choices[i]:
+                            values[k] = choice
+                        elif kind < _SET:
                             values[k] = amount if other < _SET_INSIDE else (side >= 0.5)
                         elif kind < _RAISE:
                             values[k] += step
@@ -118,10 +142,10 @@ def _edit(
                             values[k] *= np.exp(2 * step)
                 elif kind < _LEVEL:  # one level moves, alone or with all that are near it
                     chosen = int(where * count)
-                    level = values[chosen]
+                    level, near = values[chosen], 0.0 if choices[i] else _NEAR_LEVEL
                     for k in range(count):
-                        if k == chosen or (other < 0.5 and abs(values[k] - level) < _NEAR_LEVEL):
-                            values[k] = level + step
+                        if k == chosen or (other < 0.5 and abs(values[k] - level) <= near):
+                            values[k] = choice if choices[i] else level + step
                 elif kind < _BORROW:  # the whole input comes from another member
                     donor = int(other * size)
                     count = counts[donor, i]

@@ -14,7 +14,7 @@ from falsum.inputs.space import Space
 from falsum.inputs.stimulus import Stimulus
 from falsum.logic.formula import signal_names
 from falsum.logic.monitor import Monitor
-from falsum.questions.distribution import Distribution
+from falsum.questions.distribution import Distribution, log_uniform
 from falsum.systems.model import Model
 from falsum.systems.variables import Parameter
 
@@ -51,8 +51,8 @@ class Axis:
 class Box:
     """A `point` has a standard normal number for each axis, whatever the axis's own distribution.
 
-    Its `position` is the scale on which outputs are likely to be smooth: the share of a uniform range, and
-    the normal number itself for a stated distribution, whose tails a share would squeeze.
+    Its `position` is the scale on which outputs are likely to be smooth: the share of a range on its scale,
+    and the normal number itself for a stated distribution, whose tails a share would squeeze.
     """
 
     def __init__(self, model: Model, space: Space, distributions: Mapping[str, Any] | None = None) -> None:
@@ -70,6 +70,12 @@ class Box:
         self.dimension = len(self.axes)
         self.distributions = {k: Distribution(k, model.variables[k], v) for k, v in distributions.items()}
         self._stated = np.array([axis.name in self.distributions for axis in self.axes])
+        logarithmic = {
+            k: rules for k, rules in model.variables.items() if rules.logarithmic and rules.low < rules.high
+        }
+        self._laws = {k: log_uniform(k, rules) for k, rules in logarithmic.items()} | self.distributions
+        self._uneven = np.array([axis.name in self._laws for axis in self.axes])
+        self._logarithmic = np.array([axis.name in logarithmic for axis in self.axes])
         self._low, self._high = np.array([(a.variable.low, a.variable.high) for a in self.axes], float).T
         self._discrete = np.array([axis.variable.discrete for axis in self.axes]) | (self._low == self._high)
         self._widths = self._high - self._low + self._discrete
@@ -97,12 +103,17 @@ class Box:
         values = np.minimum(
             np.where(self._discrete, self._low + np.floor(values - self._low), values), self._high
         )
-        for k in np.flatnonzero(self._stated & wanted):
-            values[:, k] = self.distributions[self.axes[k].name].values(ndtr(points[:, k]))
+        for k in np.flatnonzero(self._uneven & wanted):
+            values[:, k] = self._laws[self.axes[k].name].values(ndtr(points[:, k]))
         return values
 
     def _units(self, points: np.ndarray, wanted: Any = True) -> np.ndarray:
-        return (self.values(points, wanted) - self._low + self._discrete / 2) / self._widths
+        """As `Space.decode` reads them."""
+        values = self.values(points, wanted)
+        units = (values - self._low + self._discrete / 2) / self._widths
+        for k in np.flatnonzero(self._logarithmic):
+            units[:, k] = self.axes[k].variable.level(values[:, k])
+        return units
 
     def stimuli(self, points: np.ndarray) -> list[Stimulus]:
         population = self.space.decode_all(self._units(points))
@@ -111,8 +122,8 @@ class Box:
     def points_with(self, values: np.ndarray) -> np.ndarray:
         """The inverse of `values`."""
         shares = (values - self._low + self._discrete / 2) / self._widths
-        for k in np.flatnonzero(self._stated):
-            shares[:, k] = self.distributions[self.axes[k].name].shares(values[:, k])
+        for k in np.flatnonzero(self._uneven):
+            shares[:, k] = self._laws[self.axes[k].name].shares(values[:, k])
         return ndtri(np.clip(shares, 1e-12, 1 - 1e-12))
 
     def point_of(self, stimulus: Stimulus) -> np.ndarray:

@@ -44,6 +44,14 @@ class Distribution:
         return ((self._cdf(values - margin) + self._cdf(values + margin)) / 2 - self._below) / self.mass
 
 
+def log_uniform(name: str, variable: Parameter) -> Distribution:
+    """Even on a log scale."""
+    margin = 0.5 * variable.discrete
+    return Distribution(
+        name, variable, {"name": "loguniform", "a": variable.low - margin, "b": variable.high + margin}
+    )
+
+
 def _from_mapping(variable: Parameter, spec: Mapping[str, Any]) -> Any:
     from scipy import stats
 

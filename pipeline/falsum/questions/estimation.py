@@ -160,9 +160,9 @@ def estimate(
 ) -> Estimate:
     """The probability that `model` violates `formula`, with a confidence interval.
 
-    Parameters and control points are independent, uniform unless named in `distributions`, cut to their
-    ranges, and conditioned on the model's constraints on them. A distribution is one of scipy's, a mapping
-    of its `name` and arguments, or a mapping of `weights`.
+    Parameters and control points are independent, even on their scale unless named in `distributions`,
+    cut to their ranges, and conditioned on the model's constraints on them. A distribution is one of
+    scipy's, a mapping of its `name` and arguments, or a mapping of `weights`.
 
     Other options: `confidence` (0.95); `defensive` (0.6), the least share of plain samples, 1 for plain Monte
     Carlo; a fixed `parameterization`; and `initial`, `timeout`, `workers`, `isolate` and `cluster` as for

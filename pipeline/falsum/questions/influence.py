@@ -66,6 +66,7 @@ def maps(learner: Learner, ranked: np.ndarray) -> list[dict[str, Any]]:
                 "label": box.axes[k].label,
                 "unit": box.axes[k].variable.unit,
                 "choices": [str(choice) for choice in box.axes[k].variable.choices],
+                "scale": box.axes[k].variable.scale or "linear",
                 "grid": ticks[rows[k], k],
                 "runs": runs[:, k],
             }

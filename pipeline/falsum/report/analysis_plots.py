@@ -70,6 +70,8 @@ def _name_axis(axis: Any, mapped: Mapping[str, Any]) -> None:
     axis.set_label_text(titled(mapped["label"], mapped["unit"]))
     if mapped["choices"]:
         axis.set_ticks(range(len(mapped["choices"])), mapped["choices"])
+    elif mapped.get("scale") == "log":
+        axis.axes.set(**{f"{axis.axis_name}scale": "log"})
     elif all(value == round(value) for value in mapped["grid"]):
         axis.set_major_locator(MaxNLocator(integer=True))
 

@@ -35,7 +35,7 @@ class Dynamics(TraceModel):
         others = rng.permutation(np.arange(layout.required, min(len(run.channels) for run in runs)))
         super().__init__(layout, runs, structure.stride, sorted(others[:OTHER_SIGNALS]))
         self.structure, self.local = structure, structure.local
-        states, parameters = self.states, self.members.parameters
+        states, parameters = self.states, self.parameters_of(self.members)
         inputs = np.array([run.inputs for run in runs])
         inputs = inputs[..., np.minimum(np.arange(states.shape[2] - 1), inputs.shape[2] - 1)]
 
@@ -55,7 +55,9 @@ class Dynamics(TraceModel):
 
         self._fit_start(parameters, states[..., 0])
         self._fit_step(states, inputs - input_origin, parameters, weights, rng)
-        self.fitted = self.validated = self.respond(self.inputs_of(self.members), self.members.parameters)
+        self.fitted = self.validated = self.respond(
+            self.inputs_of(self.members), self.parameters_of(self.members)
+        )
 
     def _fit_start(self, parameters: np.ndarray, starts: np.ndarray) -> None:
         """Parameters may set the initial state."""

@@ -53,11 +53,10 @@ class StimulusProcesses:
         if self._fitted:
             return
         population = Population.join([run[1] for run in self._runs])
-        inputs, parameters = len(self.space.inputs), len(self.space.parameters)
         self._cells = int(np.clip(np.median(population.counts.max(1, initial=0)), 12, 24))
-        groups = np.repeat(
-            np.arange(2 * inputs + parameters), [self._cells] * inputs + [3] * inputs + [1] * parameters
-        )
+        inputs, sources = len(self.space.inputs), self.space.input_axes.sources
+        of_parameters = 2 * inputs + self.space.parameter_axes.sources
+        groups = np.r_[sources.repeat(self._cells), inputs + sources.repeat(3), of_parameters]
         columns = np.array([run[2] for run in self._runs]).T
         self._scales = [_Scale(values) for values in columns]
         features, values = self._each_features(population), [scale.values for scale in self._scales]
@@ -73,7 +72,8 @@ class StimulusProcesses:
         # Whenever things happen: where outputs are chaotic, only such summaries predict anything.
         summaries = np.stack([means.mean(2), means.std(2), np.abs(np.diff(means)).mean(2)], axis=2)
         size = (population.size, -1)
-        return np.hstack([signals.reshape(size), summaries.reshape(size), population.parameters])
+        parameters = self.space.parameter_axes.features(population.parameters)
+        return np.hstack([signals.reshape(size), summaries.reshape(size), parameters])
 
     def predict(self, population: Population) -> list[tuple[np.ndarray, np.ndarray]]:
         """Each part's mean and deviation, on a compressed scale that keeps zero and the order."""

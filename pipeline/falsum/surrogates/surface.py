@@ -33,7 +33,7 @@ class Surface(TraceModel):
         scores: np.ndarray | None,
     ) -> None:
         super().__init__(layout, runs, -(-layout.cells // STEPS))
-        points = self._points(self.inputs_of(self.members), self.members.parameters)
+        points = self._points(self.inputs_of(self.members), self.parameters_of(self.members))
         self._centre = points[0]
         self._metric = (np.eye(points.shape[1]) if scores is None else _valley(points, scores)) / reach
         self._training = (points - self._centre) @ self._metric

@@ -29,7 +29,7 @@ class Layout:
 @dataclass(frozen=True, eq=False)
 class TrainingRun:
     member: Population
-    inputs: np.ndarray  # [input, cell]
+    inputs: np.ndarray  # [column of the inputs, cell]
     channels: np.ndarray  # [channel, cell edge]
 
 
@@ -70,6 +70,9 @@ class TraceModel(ABC):
     def inputs_of(self, population: Population) -> np.ndarray:
         return self.layout.space.rasterize(population, self.edges)
 
+    def parameters_of(self, population: Population) -> np.ndarray:
+        return self.layout.space.parameter_axes.features(population.parameters)
+
     @abstractmethod
     def respond(self, inputs: np.ndarray, parameters: np.ndarray) -> np.ndarray:
-        """The channels for input levels by [member, input, step]."""
+        """The channels for what `inputs_of` and `parameters_of` give."""

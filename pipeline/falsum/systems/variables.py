@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from numbers import Real
 from typing import Any, Self
 
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from falsum.errors import FalsumError, unknown_name
 
 KINDS = ("real", "integer", "boolean", "choice")
+SCALES = ("linear", "log")
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Parameter:
     choices: tuple[Any, ...] = ()
     unit: str = ""
     nominal: Any = None  # the unremarkable value that shrinking prefers
+    scale: str | None = field(default=None, kw_only=True)  # on which its range is spread evenly
 
     def __post_init__(self) -> None:
         if self.choices:
@@ -53,10 +55,36 @@ class Parameter:
             raise FalsumError(f"'nominal' must be a number, not {self.nominal!r}")
         if self.kind == "boolean" and not 0 <= self.low <= self.high <= 1:
             raise FalsumError(f"a Boolean cannot range over ({self.low}, {self.high})")
+        if self.scale is not None and self.scale not in SCALES:
+            raise unknown_name("scale", str(self.scale), SCALES)
+        if self.logarithmic and self.kind in ("boolean", "choice"):
+            raise FalsumError("only a range of real or whole numbers takes a log scale")
+        if self.logarithmic and self.low <= 0:
+            raise FalsumError(f"a log scale needs a range above zero, not ({self.low}, {self.high})")
 
     @property
     def discrete(self) -> bool:
         return self.kind != "real"
+
+    @property
+    def logarithmic(self) -> bool:
+        return self.scale == "log"
+
+    def level(self, number: ArrayLike) -> np.ndarray:
+        """Where a searched number lies on the scale: 0 at the low end, and 1 at the high one."""
+        low, high, numbers = self.low, self.high, np.asarray(number, dtype=float)
+        if self.logarithmic:
+            low, high, numbers = np.log(low), np.log(high), np.log(np.maximum(numbers, low))
+        return (numbers - low) / (high - low or 1)
+
+    def at(self, level: ArrayLike) -> np.ndarray:
+        """The legal number nearest to a level. The ends of the range are exact."""
+        levels = np.clip(level, 0.0, 1.0)
+        if self.logarithmic:
+            numbers = self.low ** (1 - levels) * self.high**levels
+        else:
+            numbers = self.low * (1 - levels) + self.high * levels
+        return np.clip(np.rint(numbers) if self.discrete else numbers, self.low, self.high)
 
     def value(self, number: ArrayLike) -> Any:
         """What the model receives for a searched number, or for an array of them."""
@@ -107,7 +135,7 @@ class Parameter:
             return spec
         try:
             given = base._choosing(spec) if base and base.choices else fields_of(spec)
-            known = [field.name for field in fields(cls)]
+            known = [option.name for option in fields(cls)]
             for key in given.keys() - known:
                 raise unknown_name("option", key, known)
             if base is None and given.get("kind") != "boolean" and not given.get("choices"):

@@ -71,4 +71,4 @@ def _signals(spec: dict[str, Any]) -> list[str]:
 def _variable(name: str, rules: Parameter) -> str:
     if rules.choices:
         return f"{name} {{{', '.join(map(str, rules.choices))}}}"
-    return f"{name} [{rules.low:g}, {rules.high:g}] {rules.unit}".strip()
+    return f"{name} [{rules.low:g}, {rules.high:g}{', log' * rules.logarithmic}] {rules.unit}".strip()

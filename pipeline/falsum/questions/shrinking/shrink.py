@@ -251,14 +251,11 @@ def _descend(candidates: Candidates, start: Stimulus) -> None:
     knobs = simplicity.knobs(candidates.model, start)
     if not knobs:
         return
-    low, high = np.array([(knob.rules.low, knob.rules.high) for knob in knobs]).reshape(-1, 2).T
     seen: dict[tuple[float, ...], Simulation] = {}
 
     def visit(point: np.ndarray) -> Simulation | None:
-        numbers = np.clip(low + point * (high - low), low, high)
-        if (
-            run := candidates.measure(turned(start, dict(zip(knobs, numbers.tolist(), strict=True))))
-        ) is not None:
+        numbers = {knob: float(knob.rules.at(level)) for knob, level in zip(knobs, point, strict=True)}
+        if (run := candidates.measure(turned(start, numbers))) is not None:
             seen[tuple(point)] = run
         return run
 
@@ -268,7 +265,7 @@ def _descend(candidates: Candidates, start: Stimulus) -> None:
     def depth(point: np.ndarray) -> float:
         return math.nan if (run := visit(point)) is None else 2 * candidates.ceiling - run.robustness
 
-    origin = (np.array([knob.read(start) for knob in knobs]) - low) / (high - low)
+    origin = np.array([knob.rules.level(knob.read(start)) for knob in knobs])
     with candidates.share(0.4):
         constraint = {"type": "ineq", "fun": depth}
         options = {"rhobeg": 0.2, "tol": 1e-4}

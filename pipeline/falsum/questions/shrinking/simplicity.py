@@ -11,7 +11,8 @@ import numpy as np
 from falsum.inputs.stimulus import Interface, Stimulus, Waveform
 from falsum.systems.variables import Parameter
 
-# Round numbers are multiples of these shares of the power of ten below a range's width.
+# Round numbers are multiples of these shares of the power of ten below a range's width;
+# on a log scale, of the power of ten below the number itself.
 _SHARES = (1, 0.5, 0.1, 0.05, 0.01, 0.005, 0.001, 0.0005, 0.0001)
 NOMINAL, BOUND, UNROUNDED = -2, -1, len(_SHARES)  # between them, a rank is an index into the shares
 DIGITS = (2, 4, 6, 8)  # the ranks that give a range one significant digit, two, and so on
@@ -37,24 +38,25 @@ class Knob(NamedTuple):
             return NOMINAL
         if self.rules.choices or number in (self.rules.low, self.rules.high):
             return BOUND
-        return _roundness(number, self.rules.low, self.rules.high)
+        return _roundness(number, self.rules.low, self.rules.high, self.rules.logarithmic)
 
     def rounded(self, number: float, rank: int) -> list[float]:
         """The numbers of that rank on either side, the nearer first."""
-        return _neighbours(number, rank, self.rules.low, self.rules.high)
+        return _neighbours(number, rank, self.rules.low, self.rules.high, self.rules.logarithmic)
 
 
 @lru_cache(maxsize=4096)
-def _roundness(number: float, low: float, high: float) -> int:
+def _roundness(number: float, low: float, high: float, logarithmic: bool) -> int:
     return next(
-        (rank for rank in range(UNROUNDED) if number in _neighbours(number, rank, low, high)), UNROUNDED
+        (rank for rank in range(UNROUNDED) if number in _neighbours(number, rank, low, high, logarithmic)),
+        UNROUNDED,
     )
 
 
-def _neighbours(number: float, rank: int, low: float, high: float) -> list[float]:
+def _neighbours(number: float, rank: int, low: float, high: float, logarithmic: bool) -> list[float]:
     sides = [low, high]
     if rank > BOUND:
-        unit = _SHARES[rank] * 10 ** math.floor(math.log10(high - low or 1))
+        unit = _SHARES[rank] * 10 ** math.floor(math.log10(number if logarithmic else high - low or 1))
         sides = [float(f"{whole(number / unit) * unit:.12g}") for whole in (math.floor, math.ceil)]
     return sorted({float(min(max(side, low), high)) for side in sides}, key=lambda side: abs(side - number))
 
@@ -66,6 +68,8 @@ def nominal(name: str, rules: Parameter) -> float:
     ):
         return float(rules.number(name, rules.nominal))
     middle = float(f"{(rules.low + rules.high) / 2:.12g}")
+    if rules.logarithmic:  # the middle of a log scale is seldom round
+        middle = _neighbours(float(rules.at(0.5)), 0, rules.low, rules.high, True)[0]
     return 0.0 if rules.low <= 0 <= rules.high else float(round(middle)) if rules.discrete else middle
 
 

@@ -68,7 +68,7 @@ class Optuna(Strategy):
 
 def _suggest(trial: Any, name: str, rules: Parameter | None) -> float:
     """A number from 0 to 1. A discrete value is the middle of its share of that range."""
-    if rules is None or not rules.discrete:
+    if rules is None or not rules.discrete or rules.logarithmic:
         return trial.suggest_float(name, 0, 1)
     count = round(rules.high - rules.low) + 1
     ordered = rules.kind == "integer"

@@ -30,7 +30,7 @@ class Predictor:
         self.model, self.target, self._archive = model, target, archive
         self._monitor = archive.objective.monitor(model.edges[1] * archive.space.step, model.steps + 1)
         anchor, required = runs[0], archive.layout.required
-        self._inputs, self._parameters = model.inputs_of(anchor.member), anchor.member.parameters
+        self._inputs, self._parameters = model.inputs_of(anchor.member), model.parameters_of(anchor.member)
         observed = model.observed[:required]
         margins = self._margins(observed)
         self._error = observed[:, :1] - model.fitted[:required, :1]
@@ -79,4 +79,4 @@ class Predictor:
         return self.target.of(self._archive.objective.scores(values)), distance
 
     def __call__(self, population: Population) -> tuple[np.ndarray, np.ndarray]:
-        return self.predict(self.model.inputs_of(population), population.parameters)
+        return self.predict(self.model.inputs_of(population), self.model.parameters_of(population))

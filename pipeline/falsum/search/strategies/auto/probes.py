@@ -59,10 +59,6 @@ class Probes:
         corner = self.rng.integers(2, size=len(rest) + len(self.space.parameters))
         if len(rest) and (corner[: len(rest)] == rest).all():  # nothing would happen
             corner[self.rng.integers(len(rest))] ^= 1
-        # Like a signal away from rest, a parameter far from zero tends to strain a system most.
-        for j, parameter in enumerate(self.space.parameters.values(), len(rest)):
-            if not parameter.discrete and parameter.low != -parameter.high:
-                corner[j] = abs(parameter.high) > abs(parameter.low)
         return corner
 
     def probe(self, number: int) -> Stimulus:
@@ -81,4 +77,4 @@ class Probes:
             bounds = (np.arange(count) + corner[i]) % 2
             population.levels[0, i, :count] = np.abs(bounds - inward)
         population.parameters[:] = corner[len(space.inputs) :]
-        return space.stimulus(space.conform(population))
+        return space.stimulus(space.relabel(population, rng))

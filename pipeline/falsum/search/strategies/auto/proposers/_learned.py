@@ -79,7 +79,7 @@ class Learned(Proposer):
     def _corners(self) -> Population:
         corners = self.space.decode_all(self.rng.integers(2, size=(_CORNERS, self.space.dimension())))
         corners.counts[:] = 1
-        return self.space.conform(corners)
+        return self.space.relabel(corners, self.rng)
 
     def _search(self, predictor: Predictor, now: float, corners: Population) -> Population:
         archive, space, rng, tried = self.archive, self.space, self.rng, predictor.model.members
@@ -117,17 +117,25 @@ def _descents(predictor: Predictor, member: Population) -> Population:
     levels = model.inputs_of(member)
     _, inputs, steps = levels.shape
     nudges = np.eye(inputs * steps + 1, inputs * steps, -1).reshape(-1, inputs, steps)
-    scores = predictor.predict(levels + _NUDGE * nudges, member.parameters.repeat(len(nudges), 0))[0]
+    scores = predictor.predict(levels + _NUDGE * nudges, model.parameters_of(member).repeat(len(nudges), 0))[
+        0
+    ]
     slope = (scores[1:] - scores[0]).reshape(inputs, steps)
+    by_steepness = 2 * slope / (np.abs(slope).max(0) + TINY)  # so that the best of several choices wins
     moves = [(length, least) for length in _STEP_LENGTHS for least in _LEAST_SLOPES]
     population = space.blank(len(moves))
     population.parameters[:] = member.parameters
     for k, (length, least) in enumerate(moves):
         steep = np.abs(slope) > least * np.abs(slope).max()
-        for i, row in enumerate(np.clip(levels[0] - length * np.sign(slope) * steep, 0, 1)):
+        moved = (
+            levels
+            - length * np.where(space.input_axes.indicators[:, None], by_steepness, np.sign(slope)) * steep
+        )
+        for i, row in enumerate(np.clip(space.input_axes.levels(moved)[0], 0, 1)):
             jumps = np.abs(np.diff(row, prepend=np.inf))
             kept = np.sort(np.argsort(-jumps, kind="stable")[: min(space.capacity[i], (jumps > 0).sum())])
             population.counts[k, i] = len(kept)
             population.ticks[k, i, : len(kept)] = model.edges[kept]
-            population.levels[k, i, : len(kept)] = np.add.reduceat(row, kept) / np.diff(kept, append=steps)
+            means = np.add.reduceat(row, kept) / np.diff(kept, append=steps)
+            population.levels[k, i, : len(kept)] = row[kept] if space.input_axes.unordered[i] else means
     return space.conform(population)

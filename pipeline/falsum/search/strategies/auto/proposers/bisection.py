@@ -94,7 +94,8 @@ class Bisection(Proposer):
         active = np.flatnonzero(onsets[:, leaf] * _CONTRAST <= latest[leaf])
         quiet = np.flatnonzero(onsets[:, leaf] >= _QUIET * latest[leaf])
         active, quiet = active[min(rng.geometric(0.5), len(active)) - 1], rng.choice(quiet)
-        levels = np.median(runs[quiet].inputs[:, : max(1, onsets[quiet, leaf] // 2)], axis=1)
+        early = runs[quiet].inputs[:, : max(1, onsets[quiet, leaf] // 2)]
+        levels = self.space.input_axes.levels(np.median(early, axis=1)[None])[0]
         inputs = range(len(levels)) if rng.random() < _ALL_INPUTS else [int(rng.integers(len(levels)))]
         onset = min(_OVERSHOOT * onsets[active, leaf], cells) * archive.layout.stride
         return Bracket(runs[active], leaf, {i: levels[i] for i in inputs}, onset)
@@ -109,7 +110,11 @@ class Bisection(Proposer):
             coarse = high - low > min(1, (bracket.active - bracket.quiet) / 2)
             own = ticks[: member.counts[0, i]]
             held = levels[np.searchsorted(own, low, "right") - 1]
-            blend = [(low, level + (held - level) * (cut - low) / (high - low))] if coarse else []
+            blend = (
+                [(low, level + (held - level) * (cut - low) / (high - low))]
+                if coarse and not self.space.input_axes.unordered[i]
+                else []
+            )
             kept = [
                 (tick, value)
                 for tick, value in zip(own, levels, strict=False)
