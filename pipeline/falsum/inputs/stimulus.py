@@ -62,9 +62,10 @@ class Stimulus:
     parameters: Mapping[str, float] = field(default_factory=dict)
     seed: int | None = field(default=None, compare=False)  # for a stochastic model; the loop draws it
     refinement: int = field(default=0, compare=False)  # for a refinable model: how much finer to integrate
+    length: int | None = None  # for a model that steps: the samples of a short run
 
     def __hash__(self) -> int:
-        return hash((*self.inputs.values(), *self.parameters.values()))
+        return hash((*self.inputs.values(), *self.parameters.values(), self.length))
 
     def values(self, model: Interface) -> dict[str, Any]:
         """The keyword arguments of `Model.simulate`."""
@@ -78,6 +79,8 @@ class Stimulus:
             values["seed"] = self.seed
         if self.refinement:
             values["_refinement"] = self.refinement
+        if self.length is not None:
+            values["_length"] = self.length
         return values
 
     def to_json(self) -> dict[str, Any]:
@@ -89,6 +92,8 @@ class Stimulus:
             data["seed"] = self.seed
         if self.refinement:
             data["refinement"] = self.refinement
+        if self.length is not None:
+            data["length"] = self.length
         return data
 
     @classmethod
@@ -97,4 +102,5 @@ class Stimulus:
             name: Waveform(tuple(w["times"]), tuple(w["values"]), w["interpolation"])
             for name, w in data["inputs"].items()
         }
-        return cls(inputs, dict(data["parameters"]), data.get("seed"), data.get("refinement", 0))
+        settings = {key: data[key] for key in ("seed", "refinement", "length") if key in data}
+        return cls(inputs, dict(data["parameters"]), **settings)

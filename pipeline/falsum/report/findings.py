@@ -136,6 +136,7 @@ def of_search(
 def _of_requirement(title: str, result: Result, shrunk: Shrunk | None, redact: Redact) -> Finding:
     counts = {
         "simulations": result.simulations,
+        "steps": result.steps if result.model.stepped else 0,
         "stopped early": result.stopped_early,
         "undecided": result.undecided,
         "for confirming": result.confirmations + (shrunk.confirmations if shrunk else 0),

@@ -32,6 +32,9 @@ _REMARKS = (
     "repeatable",
     "reused",
     "unconfirmed",
+    "steps",
+    "length",
+    "branched",
 )
 
 

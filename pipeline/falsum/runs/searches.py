@@ -73,6 +73,7 @@ def summary(result: Result) -> dict[str, Any]:
         "reason": result.reason,
         "formula": str(result.formula),
         "simulations": result.simulations,
+        "steps": result.steps,
         "robustness": result.robustness,
         "counterexamples": len(result.counterexamples),
         "first_counterexample": first,

@@ -13,30 +13,32 @@ from falsum.errors import FalsumError, require_positive, unknown_name
 class Budget:
     """The first limit that is reached ends the search; None is no limit.
 
-    `counterexamples` counts distinct ones, for each requirement.
+    `counterexamples` counts distinct ones, for each requirement, and `steps` the samples that are simulated.
     """
 
     simulations: int | None = 300
     seconds: float | None = None
     counterexamples: int | None = 1
+    steps: int | None = None
 
     def __post_init__(self) -> None:
-        for name, kind in ("simulations", Integral), ("seconds", Real), ("counterexamples", Integral):
+        names = [limit.name for limit in fields(self)]
+        for name in names:
             if (value := getattr(self, name)) not in (None, math.inf):
-                require_positive(f"budget.{name}", value, kind)
-        if self.limit("simulations") == self.limit("seconds") == self.limit("counterexamples") == math.inf:
-            raise FalsumError("The budget needs a limit on simulations, seconds or counterexamples.")
+                require_positive(f"budget.{name}", value, Real if name == "seconds" else Integral)
+        if all(self.limit(name) == math.inf for name in names):
+            raise FalsumError("The budget needs a limit on simulations, steps, seconds or counterexamples.")
 
     @classmethod
     def of(cls, spec: "int | Mapping[str, Any] | Self") -> Self:
-        """From a number of simulations, or a mapping; one that gives only seconds limits no simulations."""
+        """From a number of simulations, or a mapping; one with only seconds or steps limits nothing else."""
         if isinstance(spec, cls):
             return spec
         limits: dict[str, Any] = dict(spec) if isinstance(spec, Mapping) else {"simulations": spec}
         known = [limit.name for limit in fields(cls)]
         for key in limits.keys() - known:
             raise unknown_name("budget limit", key, known)
-        if limits.get("seconds") is not None:
+        if limits.get("seconds") is not None or limits.get("steps") is not None:
             limits.setdefault("simulations", None)
         return cls(**{key: _whole(value) if key != "seconds" else value for key, value in limits.items()})
 

@@ -8,6 +8,7 @@ from falsum.systems.execution import Inline
 from falsum.systems.model import FINEST
 
 FINER_TIME = 20  # how many times its timeout a simulation gets when it is integrated more finely
+_UNBRANCHED = "from the initial state, so snapshots are no longer used"
 
 
 class Confirmer:
@@ -18,7 +19,7 @@ class Confirmer:
 
     def __init__(self, runner: Runner, afresh: bool) -> None:
         self._runner, model = runner, runner.model
-        self.active = afresh or model.refinable
+        self._repeats, self.active = afresh, afresh or model.refinable or runner.sharing
         timeout = runner.timeout and runner.timeout * (FINER_TIME if model.refinable else 1)
         isolate = afresh or not isinstance(runner.executor, Inline)
         if self.active:
@@ -42,7 +43,31 @@ class Confirmer:
         """The simulation that stands for this input: `found`, or the one that corrects it."""
         if not self.active:
             return found
-        return self._refine(found) if self._runner.model.refinable else self._repeat(found)
+        before = self._again.steps
+        confirmed = self._checked(found)
+        return _noted(confirmed, steps=(found.observation.steps or 0) + self._again.steps - before)
+
+    def _checked(self, found: Observed) -> Observed:
+        if found.observation.branched:
+            found = self._from_the_start(found)
+        if not found.observation.violated:
+            return found
+        if self._runner.model.refinable:
+            refined = self._refine(found)
+            return _noted(
+                refined, confirmations=refined.observation.confirmations + found.observation.confirmations
+            )
+        return self._repeat(found) if self._repeats and not found.observation.confirmations else found
+
+    def _from_the_start(self, found: Observed) -> Observed:
+        """A user's snapshot may lack part of the state, so nothing that rests on one is a finding."""
+        first, again = found.observation, self._again.run(found.observation.proposal)
+        if _violates_alike(first, again.observation) and bool(first.assertion) <= bool(
+            again.observation.assertion
+        ):
+            return _noted(again, confirmations=1)
+        self._runner.sharing = False
+        return _noted(again, confirmations=1, refuted=_change(first, again.observation, _UNBRANCHED))
 
     def _refine(self, found: Observed) -> Observed:
         """Integrate ever more finely, until two levels agree or the violation is gone."""
@@ -73,6 +98,14 @@ class Confirmer:
             return _doubted(found, f"{change} Set isolate=true, so that each can get its own.", 1)
         self._runner.executor.fresh_workers = True
         return _noted(again, confirmations=1, refuted=change)
+
+
+def heed(runner: Runner, refuted: str | None) -> None:
+    """Avoid what once made a violation up, as the Confirmer that said how it was `refuted` did."""
+    if refuted and _UNBRANCHED in refuted:
+        runner.sharing = False
+    elif refuted and not runner.model.refinable:
+        runner.executor.fresh_workers = True
 
 
 def _violates_alike(first: Observation, second: Observation) -> bool:

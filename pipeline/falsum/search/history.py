@@ -88,6 +88,7 @@ class History:
         for name in ("antecedent_met", "undecided", "stopped", "question", "reused"):
             self.counts[name] += bool(getattr(observation, name))
         self.counts["confirmations"] += observation.confirmations + observation.reused
+        self.counts["steps"] += self.model.time.size if observation.steps is None else observation.steps
         self.question = self.question or observation.question
         self.refuted = self.refuted or observation.refuted
         if observation.assertion and len(self._assertions) < MOST_ASSERTIONS:
@@ -103,7 +104,7 @@ class History:
         values = observation.proposal.stimulus.values(self.model)
         key = blake2b(digest_size=16)
         for name in self.model.variables:
-            key.update(np.asarray(values[name]).tobytes())
+            key.update(np.atleast_1d(values[name])[: observation.length].tobytes())
         return key.digest()
 
     def _look_for_effect(self, run: Simulation) -> None:
@@ -143,6 +144,7 @@ class History:
             stopped_early=self.counts["stopped"],
             undecided=self.counts["undecided"],
             confirmations=self.counts["confirmations"],
+            steps=self.counts["steps"],
             reused=self.counts["reused"],
             kept=tuple(self._kept.runs),
             refuted=self.refuted,

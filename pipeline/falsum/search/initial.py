@@ -25,7 +25,7 @@ def stimulus_of(model: Model, known: Any, feasibility: Feasibility) -> Stimulus:
         model.check_names({**stimulus.inputs, **stimulus.parameters})
         for name in stimulus.inputs.keys() ^ model.inputs.keys():
             raise FalsumError(f"'{name}' must be given as the model declares it, an input or a parameter.")
-        stimulus = stimulus if model.stochastic else replace(stimulus, seed=None)
+        stimulus = replace(stimulus, seed=stimulus.seed if model.stochastic else None, length=None)
         if breach := feasibility.breach(stimulus):
             raise FalsumError(breach)
     except FalsumError as error:

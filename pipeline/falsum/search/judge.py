@@ -17,7 +17,9 @@ from falsum.logic.trace import Trace
 from falsum.logic.verdict import Verdict
 from falsum.search.strategy import Observation, Proposal
 from falsum.systems.formulas import requirement_of
-from falsum.systems.model import Model
+from falsum.systems.model import SHORT, Model
+
+_COMPILED_LENGTHS = 256  # a short run up to this length costs less than compiling the formula for it
 
 
 class Judge:
@@ -32,13 +34,16 @@ class Judge:
         self._antecedent = structure.antecedent(self.formula)
         conditions = [] if self._antecedent is None else [self._antecedent]
         self._formulas = [self.formula, *structure.parts(self.formula), *conditions]
+        self._short_monitors: dict[int, Monitor] = {}  # by length
         self._names = set(signal_names(self.formula)) - {"time"}
         labels = f.Roles([self.formula]).labels
         self._labels = {name: texts for name, texts in labels.items() if name not in model.variables}
 
     def observe(self, proposal: Proposal, trace: Trace, seconds: float = 0.0) -> Observation:
         observation = Observation(proposal, seconds=seconds, stopped=trace.stopped, assertion=trace.assertion)
-        if trace.stopped and not self._names <= trace.keys():
+        if trace.stopped == SHORT:
+            observation = replace(observation, stopped=None, length=self.model.samples_in(trace))
+        elif trace.stopped and not self._names <= trace.keys():
             return replace(observation, failure=trace.stopped)
         observation = self._in_every_reading(self._scored(observation, trace), trace)
         if not self._each:
@@ -75,7 +80,12 @@ class Judge:
         return Monitor(self._formulas, self.model.time)
 
     def _evaluate(self, trace: Trace) -> list[Evaluation]:
-        return self._monitor.evaluate(self.as_judged(trace))
+        trace, size = self.as_judged(trace), trace.time.size
+        if trace.stopped != SHORT or size > _COMPILED_LENGTHS:
+            return self._monitor.evaluate(trace)
+        if size not in self._short_monitors:
+            self._short_monitors[size] = Monitor(self._formulas, self.model.time[:size], prefix=True)
+        return self._short_monitors[size].evaluate(trace)
 
     def _scored(self, observation: Observation, trace: Trace) -> Observation:
         def score(evaluation: Evaluation) -> float:
@@ -93,7 +103,7 @@ class Judge:
             observation,
             robustness=score(whole),
             violated=whole.verdict is Verdict.VIOLATED,
-            undecided=whole.verdict is Verdict.UNKNOWN,
+            undecided=whole.verdict is Verdict.UNKNOWN and observation.length is None,
             parts=tuple(map(score, parts)),
             antecedent=condition.robustness if condition else None,
             antecedent_met=condition.verdict is Verdict.HOLDS if condition else None,

@@ -16,7 +16,7 @@ from falsum.inputs.stimulus import Stimulus
 from falsum.logic.trace import Trace
 from falsum.plurals import counted
 from falsum.search.budget import Budget
-from falsum.search.confirmation import Confirmer
+from falsum.search.confirmation import Confirmer, heed
 from falsum.search.history import History, Recall
 from falsum.search.initial import stimulus_of
 from falsum.search.judge import Judge
@@ -73,7 +73,15 @@ class Search:
         self.problem, each = problems_of(model, formula, parameterization)
         self.space, self.history = self.problem.space, History(model, self.problem, each)
         judge = Judge(model, self.problem.formula, [problem.formula for problem in each.values()])
-        self.runner = Runner(model, judge, workers=workers, timeout=timeout, isolate=isolate, cluster=cluster)
+        self.runner = Runner(
+            model,
+            judge,
+            workers=workers,
+            timeout=timeout,
+            isolate=isolate,
+            cluster=cluster,
+            sharing=not sampling,
+        )
         self._confirmer = Confirmer(self.runner, afresh=confirm)
         with watching(loading=True) as self.strategy_opened:
             self._targets = []
@@ -93,6 +101,7 @@ class Search:
         self._pending: list[Proposal] = []
         self._unasked: set[Stimulus] = set()  # replayed before any strategy proposed them
         self._refinement = 0  # the coarsest integration that has not been caught making a violation up
+        self._out_of_steps = False  # the latest proposal did not fit into the budget
         self._turn, self._longest, self._start = 0, 0.0, monotonic()
         self._watchdog = Watchdog()
 
@@ -162,7 +171,7 @@ class Search:
                 self._unasked.add(stimulus)
             self._record(observation, None, ())
             self.runner.has_worked |= observation.failure is None
-            self.runner.executor.fresh_workers |= bool(observation.refuted) and not self.model.refinable
+            heed(self.runner, observation.refuted)
             spent += observation.seconds / self.runner.executor.capacity
         return spent
 
@@ -182,6 +191,7 @@ class Search:
             and bool(self._open_targets())
             and self._repeats.waiting < self.runner.executor.capacity
             and not self._repeats.exhausted
+            and not self._out_of_steps
         )
 
     def _propose(self) -> Proposal | None:
@@ -191,6 +201,10 @@ class Search:
         stimulus = proposal.stimulus
         if stimulus in self._unasked:
             self._unasked.remove(stimulus)
+            return None
+        promised = sum(map(self.runner.most_steps, self._pending)) + self.history.counts["steps"]
+        if promised and promised + self.runner.most_steps(proposal) > self.budget.limit("steps"):
+            self._out_of_steps = True
             return None
         if self.model.stochastic and stimulus.seed is None:
             stimulus = replace(stimulus, seed=int(self._rng.integers(2**31)))
@@ -217,7 +231,10 @@ class Search:
             raise FalsumError(
                 f"{name}.ask must return falsum.Proposal(stimulus), not {type(proposal).__name__}."
             )
-        repaired = self.repair(proposal.stimulus)
+        repaired, length = self.repair(proposal.stimulus), proposal.stimulus.length
+        if length is not None:
+            is_short = self.model.stepped and length < self.model.time.size
+            repaired = replace(repaired, length=int(length) if is_short else None)
         if breach := self.feasibility.breach(repaired):  # an illegal input would give a false counterexample
             raise FalsumError(f"{name}.ask proposed an input that is not allowed: {breach}")
         proposal = proposal if repaired is proposal.stimulus else replace(proposal, stimulus=repaired)
@@ -242,6 +259,8 @@ class Search:
 
     def _confirmed(self, observed: Observed) -> Observed:
         observation, closest = observed.observation, self.history.closest
+        if observation.assertion and observation.branched:
+            return self._confirmer.confirm(observed)
         if not (observation.violated and self._confirmer.active):
             return observed
         if self._sampling:
@@ -301,6 +320,8 @@ class Search:
             )
         if done >= self.budget.limit("simulations"):
             reason = f"The budget of {counted(done, 'simulation')} is spent."
+        elif self._out_of_steps and not self._pending:
+            reason = f"The budget of {counted(self.budget.steps or 0, 'step')} is spent."
         elif monotonic() - self._start >= self.budget.limit("seconds"):
             reason = f"The budget of {self.budget.seconds:g} s is spent."
         elif all(target.strategy.conclusion for target in targets):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from falsum.errors import FalsumError
@@ -29,7 +30,8 @@ def problems_of(
     # Inputs matter for as long as a requirement or a constraint looks.
     span = structure.horizon(whole, model.step) if structure.is_bounded(whole) else math.inf
     space = Space(model, Parameterization.of(parameterization), max(span, Feasibility(model).span))
-    return Problem(space, whole), {name: Problem(space, formula) for name, formula in formulas.items()}
+    problem = Problem(space, whole, model.stepped, model.snapshots)
+    return problem, {name: replace(problem, formula=formula) for name, formula in formulas.items()}
 
 
 def _named(given: Requirements) -> Mapping[str, Formula | str]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -29,7 +29,8 @@ class Simulation:
 
     @property
     def stimulus(self) -> Stimulus:
-        return self.observation.proposal.stimulus
+        stimulus, length = self.observation.proposal.stimulus, self.observation.length
+        return stimulus if length is None else replace(stimulus, length=length)
 
     @property
     def values(self) -> dict[str, Any]:
@@ -85,6 +86,7 @@ class Result(Displayable):
     stopped_early: int = 0  # simulations that ended before the horizon, and were judged as far as they got
     undecided: int = 0  # simulations that neither violated the requirement nor satisfied it
     confirmations: int = 0  # simulations that checked a violation, which `simulations` does not count
+    steps: int = 0  # the samples that were simulated, also to confirm violations
     reused: int = 0  # entries of `progress` that an earlier search found, and that count as confirmations
     kept: tuple[Simulation, ...] = ()  # some simulations with their traces, for `reuse`
     refuted: str | None = None  # how a violation vanished when it was checked, if one did

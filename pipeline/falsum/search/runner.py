@@ -14,9 +14,10 @@ from falsum.logic.trace import Trace
 from falsum.search.judge import Judge
 from falsum.search.strategy import Observation, Proposal
 from falsum.systems.execution import Executor, Inline, Outcome
-from falsum.systems.model import Model
+from falsum.systems.model import SHARING, Model
 from falsum.systems.packing import pack
 from falsum.systems.pool import Pool
+from falsum.systems.stepping.driver import Driver
 from falsum.systems.watching import Files, add
 
 
@@ -30,6 +31,7 @@ class Runner:
 
     Simulations run in the caller's process unless there are several `workers`, a `timeout` in seconds,
     the address of a Dask `cluster`, or `isolate` is set. On a cluster, one worker means all that it has.
+    With `sharing`, the runs of a model that steps go on from earlier ones that begin alike.
     """
 
     def __init__(
@@ -41,14 +43,18 @@ class Runner:
         timeout: float | None = None,
         isolate: bool = False,
         cluster: str | None = None,
+        sharing: bool = False,
     ) -> None:
         require_positive("workers", workers, Integral)
         if timeout is not None:
             require_positive("timeout", timeout)
         self.model, self.judge = model, formula if isinstance(formula, Judge) else Judge(model, formula)
         self.timeout, self.cluster = timeout, cluster
-        self.executor = _executor(model, workers, timeout, isolate, cluster)
+        self.sharing = sharing and model.stepped
+        driven = model.driven_by(Driver()) if model.stepped else model
+        self.executor = _executor(driven, workers, timeout, isolate, cluster)
         self.has_worked = False  # from then on, malformed outputs are the fault of one simulation
+        self.steps = 0  # of all simulations so far
         self.opened: Files = {}  # by all simulations so far
         self._running: dict[int, Proposal] = {}
         self._tickets = count()
@@ -84,14 +90,25 @@ class Runner:
         """Start a simulation, of at most `executor.capacity` at a time."""
         ticket = next(self._tickets)
         self._running[ticket] = proposal
-        self.executor.submit(ticket, proposal.stimulus.values(self.model))
+        values = proposal.stimulus.values(self.model)
+        self.executor.submit(ticket, values | {SHARING: True} if self.sharing else values)
 
     def collect(self, seconds: float = math.inf) -> Observed | None:
         """The next simulation to finish, or None if there is none within `seconds`."""
         if (done := self.executor.collect(seconds)) is None:
             return None
         ticket, outcome = done
-        return self._judged(self._running.pop(ticket), outcome)
+        proposal = self._running.pop(ticket)
+        observation, trace = self._judged(proposal, outcome)
+        if outcome.effort is not None:
+            steps, branched = outcome.effort
+        else:
+            steps, branched = self.model.samples_in(trace) if trace else self.most_steps(proposal), False
+        self.steps += steps
+        return Observed(observation.with_all(steps=steps, branched=branched), trace)
+
+    def most_steps(self, proposal: Proposal) -> int:
+        return proposal.stimulus.length or self.model.time.size
 
     def _judged(self, proposal: Proposal, outcome: Outcome) -> Observed:
         add(self.opened, outcome.opened)

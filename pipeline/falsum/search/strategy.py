@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from falsum.errors import FalsumError
+from falsum.errors import FalsumError, require_positive
 from falsum.inputs.space import Space
 from falsum.inputs.stimulus import Stimulus
 from falsum.logic import structure
@@ -25,6 +25,8 @@ class Problem:
 
     space: Space
     formula: Formula
+    stepped: bool = False  # a run may be short (`Stimulus.length`), and one that extends the last is cheap
+    snapshots: bool = False  # so is one that branches from any earlier run
 
     @cached_property
     def parts(self) -> tuple[Formula, ...]:
@@ -48,6 +50,8 @@ class Proposal:
             raise FalsumError(
                 f"A Proposal takes a stimulus, as space.decode gives, not {type(self.stimulus).__name__}."
             )
+        if self.stimulus.length is not None:
+            require_positive("length", self.stimulus.length, Integral)
         for name, score in self.scores.items():
             if not isinstance(score, Real | np.bool_):
                 raise FalsumError(f"A Proposal's scores are numbers, but '{name}' is {score!r}.")
@@ -83,6 +87,9 @@ class Observation:
     repeatable: bool = True  # false for a violation that one fresh process gave and another did not
     reused: bool = False  # it only confirmed the violation in an earlier search's trace, and cost no budget
     unconfirmed: bool = False  # a violation that was not checked, as its requirement had enough already
+    steps: int | None = None  # the samples that were really simulated, also to confirm it; None if not known
+    length: int | None = None  # the samples of a run that was cut short because no more were needed
+    branched: bool = False  # it went on from a snapshot, so a finding must be confirmed from the start
 
     def with_all(self, **changes: Any) -> "Observation":
         """With these changes, also for each requirement."""

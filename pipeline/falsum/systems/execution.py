@@ -13,6 +13,7 @@ from falsum.errors import FalsumError, SimulationError
 from falsum.logic.trace import Trace
 from falsum.systems.model import Model
 from falsum.systems.references import describe, printable
+from falsum.systems.stepping.driver import Effort
 from falsum.systems.watching import watching
 
 # Seconds allowed to a simulation. A simulator that stops itself by then sets `keeps_time_limit = True`.
@@ -29,6 +30,7 @@ class Outcome:
     misdeclared: bool = False  # the model does not do what it declares, so other inputs may fare no better
     fresh: bool = False  # it was the first simulation of a new process
     out_of_memory: bool = False
+    effort: Effort | None = None  # of a model that steps
     opened: Mapping[str, str] = field(default_factory=dict)  # the files that the simulator read or wrote
 
 
@@ -37,7 +39,7 @@ def attempt(model: Model, values: Mapping[str, Any]) -> Outcome:
         return _attempt(model, values)
     with watching() as opened:
         outcome = _attempt(model, values)
-    return replace(outcome, opened=opened)
+    return replace(outcome, opened=opened, effort=model.driver.effort if model.driver else None)
 
 
 def _attempt(model: Model, values: Mapping[str, Any]) -> Outcome:
@@ -100,3 +102,7 @@ class Inline(Executor):
     def collect(self, seconds: float) -> tuple[int, Outcome]:
         ticket, values = self._job
         return ticket, attempt(self.model, values)
+
+    def close(self) -> None:
+        if self.model.driver:
+            self.model.driver.close()

@@ -18,11 +18,16 @@ from falsum.logic.units import SECONDS
 from falsum.systems.outputs import scalars_of, signals_of
 from falsum.systems.readings import OutputReader
 from falsum.systems.references import describe, printable
+from falsum.systems.stepping.driver import Driver
+from falsum.systems.stepping.protocol import Steppable
 from falsum.systems.variables import Input, Parameter
 
 MOST_SAMPLES = 20_000_000
 REFINEMENT = "_refinement"  # among a simulation's values, where it needed a finer integration
 FINEST = 3
+LENGTH = "_length"  # among a simulation's values, where it has only so many samples
+SHARING = "_sharing"  # among them, where it may go on from an earlier simulation
+SHORT = "The run was cut short, as no more of it was needed."  # such a trace's `stopped`
 
 Constraints = str | Formula | Iterable[str | Formula]
 
@@ -44,13 +49,14 @@ class Model:
     """
 
     builtin = False  # built-in plants are trusted not to hang or crash
+    driver: Driver | None = None  # if it steps: what runs it, and may remember its earlier runs
     remake: Callable[[], "Model"] | None = None  # loads it again, for a worker to which it cannot be sent
     opened: Mapping[str, str] = MappingProxyType({})  # the files that loading it opened
     as_loaded: tuple[Mapping[str, Parameter], tuple[str | Formula, ...]] = ({}, ())  # the rules of `remake()`
 
     def __init__(
         self,
-        function: Callable[..., Mapping[str, Any]],
+        function: Callable[..., Mapping[str, Any]] | Steppable,
         inputs: Mapping[str, Any] | None = None,
         parameters: Mapping[str, Any] | None = None,
         *,
@@ -80,11 +86,11 @@ class Model:
         self.instances = dict(instances or {})
         for twice in self.inputs.keys() & self.parameters.keys():
             raise FalsumError(f"'{twice}' is both an input and a parameter.")
-        signature = _signature(function)
-        if stochastic is None:
-            stochastic = bool(signature and "seed" in signature.parameters and "seed" not in self.variables)
-        self.stochastic = stochastic
-        self.check_arguments(function, leading=int(self.timed))
+        if isinstance(function, Steppable):
+            self.stochastic = bool(stochastic)
+        else:
+            self.stochastic = takes_seed(function, self.variables) if stochastic is None else stochastic
+            self.check_arguments(function, leading=int(self.timed))
 
     def check_arguments(self, function: Callable[..., Any], leading: int, but: Container[str] = ()) -> None:
         """Refuse a function that cannot take `leading` arguments and then the model's values by name."""
@@ -113,6 +119,21 @@ class Model:
     def variables(self) -> dict[str, Parameter]:
         return {**self.inputs, **self.parameters}
 
+    @property
+    def stepped(self) -> bool:
+        """Whether a run can be short, and go on where the one before it ended."""
+        return isinstance(self.function, Steppable)
+
+    @property
+    def snapshots(self) -> bool:
+        """Whether a run can branch from any earlier one."""
+        return isinstance(self.function, Steppable) and self.function.snapshots
+
+    def driven_by(self, driver: Driver) -> Self:
+        model = copy(self)
+        model.driver = driver
+        return model
+
     def restrict(self, changes: Mapping[str, Any]) -> Self:
         """The same system with other ranges or rules, as in `{"flow": {"high": 2, "hold": 5}}`."""
         for name in changes.keys() - self.variables.keys():
@@ -136,9 +157,9 @@ class Model:
         return model
 
     def check_names(self, values: Collection[str]) -> None:
-        variables = self.variables
+        variables, settings = self.variables, [REFINEMENT, LENGTH, SHARING] + ["seed"] * self.stochastic
         for name in values:
-            if name not in variables and name != REFINEMENT and not (name == "seed" and self.stochastic):
+            if name not in variables and name not in settings:
                 raise unknown_name("input or parameter", name, variables)
         for name in variables:
             if name not in values:
@@ -169,6 +190,8 @@ class Model:
         self.check_names(values)
         variables = self.variables
         given = {name: self.signal(name, values[name]) for name in variables}
+        length = min(values.pop(LENGTH, math.inf), self.time.size)
+        sharing = values.pop(SHARING, False)
         arguments = values | {name: given[name].copy() for name in self.inputs}
         for name, rules in self.parameters.items():
             if not rules.discrete and not np.ndim(values[name]):  # `np.full(n, 3)` would hold whole numbers
@@ -179,14 +202,17 @@ class Model:
         if self.refinable:
             arguments["refinement"] = refinement
         try:
-            outputs = (
-                self.function(self.time.copy(), **arguments) if self.timed else self.function(**arguments)
-            )
+            if isinstance(self.function, Steppable):
+                inputs = {name: arguments.pop(name) for name in self.inputs}
+                driver = self.driver or Driver()
+                outputs = driver.run(self.function, self.time, inputs, arguments, length, sharing)
+            elif self.timed:
+                outputs, length = self.function(self.time.copy(), **arguments), self.time.size
+            else:
+                return self.trace(given | scalars_of(self.function(**arguments)))
         except (SimulationError, AssertionError) as error:
             return self._stopped_trace(given, error)
-        if not self.timed:
-            return self.trace(given | scalars_of(outputs))
-        return self._reader.read(given, signals_of(outputs))
+        return self._reader.read(given, signals_of(outputs), SHORT if length < self.time.size else None)
 
     def _stopped_trace(
         self, given: Mapping[str, np.ndarray], error: SimulationError | AssertionError
@@ -220,6 +246,10 @@ class Model:
     def trace(self, signals: Mapping[str, np.ndarray]) -> Trace:
         """Signals over `time`, with this model's units."""
         return Trace(self.time, signals, self.units)
+
+    def samples_in(self, trace: Trace) -> int:
+        """How many of the model's samples a run reached."""
+        return int(self.time.searchsorted(trace.time[-1], "right"))
 
     def __repr__(self) -> str:
         names = ", ".join(self.variables)
@@ -266,6 +296,11 @@ def _convertible(stamp_unit: str | None, time_unit: str) -> str | None:
 
 def _listed(constraints: Constraints) -> tuple[str | Formula, ...]:
     return (constraints,) if isinstance(constraints, str | Formula) else tuple(constraints)
+
+
+def takes_seed(function: Any, variables: Container[str]) -> bool:
+    signature = _signature(function)
+    return bool(signature and "seed" in signature.parameters and "seed" not in variables)
 
 
 def _signature(function: Any) -> inspect.Signature | None:

@@ -45,7 +45,7 @@ class OutputReader:
         if clock is not None:
             return self._read_stamped(given, outputs, clock, stopped)
         if stopped is not None:  # the rows are the first samples
-            rows = min((signal.size for signal in outputs.values()), default=0)
+            rows = min((len(signal) for signal in outputs.values() if signal.ndim), default=0)
             return self._read_stamped(given, {**outputs, "time": self.samples[:rows]}, "time", stopped)
         _check_shapes(outputs, self.samples, "in t. If it stops early, return its stamps as 'time'")
         trace = SimulatedTrace(self.samples, {**given, **outputs}, self.units)
@@ -78,6 +78,9 @@ class OutputReader:
             own = own * SECONDS[self.stamp_unit] / SECONDS[self.units["time"]]
         if stopped is None and np.array_equal(own, self.samples):
             return SimulatedTrace(self.samples, {**given, **outputs}, self.units)
+        if stopped is not None and np.array_equal(own, self.samples[: own.size]):
+            begun = {name: signal[: own.size] for name, signal in given.items()}
+            return SimulatedTrace(self.samples[: own.size], begun | outputs, self.units, stopped=stopped)
         stamps = Stamps(own, self.samples)
         trace = self._merged(stamps, given, outputs, stopped)
         trace.other_readings = (

@@ -1,6 +1,6 @@
 """A search as a job: search, shrink, report."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +66,7 @@ def search_options(config: Config, builtin: bool) -> dict[str, Any]:
     """The keyword arguments that a Search and the questions built on one share."""
     return {
         "parameterization": config.parameterization,
-        "budget": Budget(config.budget.simulations, config.budget.seconds, config.budget.counterexamples),
+        "budget": Budget(**{limit.name: getattr(config.budget, limit.name) for limit in fields(Budget)}),
         "seed": config.seed,
         "initial": config.initial,
         "confirm": config.isolate is not False,  # it takes a worker, which isolate=false rules out

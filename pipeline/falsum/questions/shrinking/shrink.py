@@ -17,7 +17,7 @@ from falsum.logic.terms import term_values
 from falsum.questions.shrinking import simplicity
 from falsum.questions.shrinking.candidates import Candidates, Cost, Memory, Spent
 from falsum.questions.shrinking.simplicity import BOUND, DIGITS, NOMINAL, Knob, nominal, turned, with_input
-from falsum.search.confirmation import Confirmer
+from falsum.search.confirmation import Confirmer, heed
 from falsum.search.result import Result, Simulation
 from falsum.search.runner import Observed, Runner
 from falsum.systems.formulas import check_formula
@@ -77,8 +77,10 @@ def shrink(
     formula = next(own, result).formula
     if not run.repeatable:
         return Shrunk(run, run, 0, "It is not repeatable, so it is left as it was found.", formula)
-    with Runner(result.model, formula, timeout=timeout, isolate=isolate, cluster=cluster) as runner:
-        runner.executor.fresh_workers = bool(result.refuted) and not result.model.refinable
+    with Runner(
+        result.model, formula, timeout=timeout, isolate=isolate, cluster=cluster, sharing=True
+    ) as runner:
+        heed(runner, result.refuted)
         candidates = Candidates(runner, run, budget, seconds, cost_of(result.model, cost), keep, memory)
         end = _decisive_time(candidates)
         reason = "Nothing better was found."

@@ -19,6 +19,7 @@ class Limits:
     simulations: int | None = 300
     seconds: float | None = None
     counterexamples: int | None = 1
+    steps: int | None = None
     depth: int | None = None
     memory: float | None = None
 
