@@ -10,7 +10,7 @@ from falsum.systems.stepping.beginnings import Beginning, Beginnings, Path, Rows
 from falsum.systems.stepping.protocol import Inputs, Run, Steppable
 from falsum.systems.stopping import stopped_by
 
-_SNAPSHOTS = 64  # a run takes so many at even distances, and as many again where an input switches
+_SNAPSHOTS = 256  # a run takes so many at even distances, and as many again where an input switches
 
 
 class Effort(NamedTuple):
