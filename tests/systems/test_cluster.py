@@ -95,7 +95,9 @@ def test_the_command_line_searches_and_shrinks_on_a_cluster(cluster, tmp_path, m
     result = only_run().result
     assert (ended.status, result["verdict"], result["failures"]) == (0, "violated", 0)
     # The model notes its calls in the working directory, which is thus that of the command.
-    assert len(calls()) == result["simulations"] + result["shrink_simulations"] > result["simulations"]
+    confirmations = 2  # of the counterexample, and of the shrunk one
+    assert len(calls()) == result["simulations"] + result["shrink_simulations"] + confirmations
+    assert result["shrink_simulations"] > 0
 
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
