@@ -61,7 +61,10 @@ def alarm(seed: int) -> Problem:
     gains, impulse = rng.choice([-1, 1], (4, 2)) * rng.uniform(0.5, 1, (4, 2)), np.eye(201)[0]
 
     def outputs(a, b):
-        return [sum(gains[k, i] * swing(u, turns[k, i], dampings[k, i]) for i, u in enumerate((a, b))) for k in range(4)]
+        return [
+            sum(gains[k, i] * swing(u, turns[k, i], dampings[k, i]) for i, u in enumerate((a, b)))
+            for k in range(4)
+        ]
 
     reach = np.abs(outputs(impulse, 0 * impulse)).sum(1) + np.abs(outputs(0 * impulse, impulse)).sum(1)
 
@@ -138,7 +141,11 @@ def charger(t, command, supply):
             state = "paused" if state == "closed" else "armed"
         timer *= state == before
         rows.append((state, link, (volts - link) * (state == "closed" != before)))
-        link = volts if state == "closed" else link + (0.2 * (volts - link) if state == "precharge" else -0.03 * link)
+        link = (
+            volts
+            if state == "closed"
+            else link + (0.2 * (volts - link) if state == "precharge" else -0.03 * link)
+        )
     return dict(zip(("state", "link", "inrush"), map(np.array, zip(*rows, strict=True)), strict=True))
 
 

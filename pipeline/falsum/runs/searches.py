@@ -126,8 +126,9 @@ def _agrees(stored: Any, today: Any) -> bool:
     return bool(stored == today)
 
 
-def load_result(run: RunFolder, model: Model | None = None) -> Result:
+def load_result(run: RunFolder | str | Path, model: Model | None = None) -> Result:
     """From the folder alone, finished or not. `model` serves only to simulate a trace that was not kept."""
+    run = run if isinstance(run, RunFolder) else RunFolder.open(run)
     if not (run.path / MODEL).exists():
         raise FalsumError(f"{run.path} holds no simulations.")
     config, stored = run.config, run.result or {}
