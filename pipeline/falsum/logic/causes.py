@@ -176,7 +176,7 @@ def _windows(
     timelines: Timelines, node: f.TimedUnary | f.TimedBinary, samples: np.ndarray
 ) -> tuple[np.ndarray, ...]:
     grid, first = timelines.grid, int(samples[0])
-    span = grid.behind if isinstance(node, f.Historically | f.Once | f.Since) else grid.ahead
+    span = grid.behind if isinstance(node, f.PAST_WINDOW) else grid.ahead
     return tuple(ends[samples - first] for ends in span(node.window, first, int(samples[-1]) + 1))
 
 

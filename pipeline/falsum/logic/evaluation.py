@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from falsum.logic.formula import Formula, lag
 from falsum.logic.grid import Grid
 from falsum.logic.kernels import TIE
-from falsum.logic.plan import Pass, Predicate, Step, Windowed, operands_first
+from falsum.logic.steps import Pass, Predicate, Step, Windowed, operands_first
 from falsum.logic.structure import horizon
 from falsum.logic.verdict import Verdict
 

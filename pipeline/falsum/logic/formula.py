@@ -204,6 +204,10 @@ class SomePath(Unary):
     """CTL's E, over a temporal operator."""
 
 
+PAST_WINDOW = Historically | Once | Since
+TIMED = TimedUnary | TimedBinary
+
+
 def subformulas(formula: Formula) -> Iterator[Formula]:
     """Every node, parents before children."""
     yield formula

@@ -13,8 +13,9 @@ from falsum.logic.formula import Formula
 from falsum.logic.grid import Grid
 from falsum.logic.kernels import count_unequal
 from falsum.logic.parser import parse
-from falsum.logic.plan import Pass, Plan
+from falsum.logic.plan import Plan
 from falsum.logic.signals import SignalReader
+from falsum.logic.steps import Pass
 from falsum.logic.timeline import Timeline, Timelines, without_ties
 from falsum.logic.trace import Trace, as_trace, time_stamps
 from falsum.logic.verdict import Verdict

@@ -8,15 +8,14 @@ from falsum.logic import formula as f
 from falsum.logic.formula import Formula
 
 FUTURE = f.Always | f.Eventually | f.Until | f.Unless
-PAST = f.Historically | f.Once | f.Since | f.Previous | f.Rise | f.Fall
+PAST = f.PAST_WINDOW | f.Previous | f.Rise | f.Fall
 
 
 def horizon(formula: Formula, step: float = 0) -> float:
     """The time that bounded operators need. Unbounded ones add nothing, and `next` adds `step`."""
     below = max((horizon(child, step) for child in formula.children), default=0.0)
     match formula:
-        case f.Always() | f.Eventually() | f.Until() | f.Unless():
-            window = formula.window
+        case f.Always(_, window) | f.Eventually(_, window) | f.Until(_, _, window) | f.Unless(_, _, window):
             return below + (window.high if window.high < math.inf else window.low)
         case f.Historically() | f.Once():
             return max(0.0, below - formula.window.low)
@@ -36,7 +35,7 @@ def is_bounded(formula: Formula) -> bool:
 
 def windows(formula: Formula) -> list[f.Window]:
     """Those that measure time. The others depend only on the order of the samples."""
-    timed = (node for node in f.subformulas(formula) if isinstance(node, f.TimedUnary | f.TimedBinary))
+    timed = (node for node in f.subformulas(formula) if isinstance(node, f.TIMED))
     return [node.window for node in timed if node.window != f.UNBOUNDED]
 
 

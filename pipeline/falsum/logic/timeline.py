@@ -12,8 +12,9 @@ from falsum.logic.evaluation import judge
 from falsum.logic.formula import Formula
 from falsum.logic.grid import Grid
 from falsum.logic.kernels import TIE
-from falsum.logic.plan import Pass, Plan, Step
+from falsum.logic.plan import Plan
 from falsum.logic.signals import SignalReader
+from falsum.logic.steps import Pass, Step
 from falsum.logic.trace import Trace
 
 MAX_UNROLLED = 10_000_000
@@ -49,17 +50,12 @@ class Timelines:
         self.fold: np.ndarray | None = None
         self.origin: np.ndarray | None = None
         signals = SignalReader([formula], self.grid).single(trace)
-        if trace.loop is None:
-            plan = Plan([formula], self.grid, everywhere=True)
-            below, above = plan.bounds(signals)
-        else:
+        if trace.loop is not None:
             self.fold, self.origin = _unroll(formula, self.grid.size, trace.loop)
             self.grid = Grid(np.arange(self.fold.size))
             signals = {name: values[:, self.origin] for name, values in signals.items()}
-            plan = Plan([formula], self.grid, everywhere=True)
-            below = above = plan.run(Pass(signals, 1, math.inf, clip=True, fold=self.fold))
-            if above.undefined:
-                below = plan.run(Pass(signals, 1, -math.inf, clip=True, fold=self.fold))
+        plan = Plan([formula], self.grid, everywhere=True)
+        below, above = plan.bounds(signals, self.fold)
         self.evaluation = judge(formula, plan.roots[0], below, above, self.grid)
         self.lines = {node: _timeline(steps, below, above) for node, steps in plan.compiled.items()}
 
@@ -105,14 +101,14 @@ def _unroll(formula: Formula, size: int, loop: int) -> tuple[np.ndarray, np.ndar
     period = size - loop
 
     def reach(node: Formula) -> int:
-        if not isinstance(node, f.TimedUnary | f.TimedBinary):
+        if not isinstance(node, f.TIMED):
             return 1
         window = node.window
         return math.ceil(window.high if window.high < math.inf else window.low + period)
 
     def memory(node: Formula) -> int:
         """How long after the loop's start the node may still remember what came before."""
-        past = isinstance(node, f.Previous | f.Rise | f.Fall | f.Historically | f.Once | f.Since)
+        past = isinstance(node, f.Previous | f.Rise | f.Fall | f.PAST_WINDOW)
         return max(map(memory, node.children), default=0) + (reach(node) if past else 0)
 
     settled = loop + memory(formula)
