@@ -27,26 +27,32 @@ class Evaluation:
     undefined: bool = False  # the bounds differ, and the formula read a NaN
 
 
-def judge(formula: Formula, root: Step, below: Pass, above: Pass, grid: Grid) -> Evaluation:
-    """From the passes that bound the formula's step."""
-    lower, upper = below.values[root].item(0), above.values[root].item(0)
+def from_bounds(lower: float, upper: float, reason: str, undefined: bool = False) -> Evaluation:
+    """From the values of a step. `reason` and `undefined` are used only if those leave something open."""
     verdict = Verdict.HOLDS if lower > 0 else Verdict.VIOLATED if upper < 0 else Verdict.UNKNOWN
     lower, upper = 0.0 if abs(lower) == TIE else lower, 0.0 if abs(upper) == TIE else upper
     if lower == upper and verdict is not Verdict.UNKNOWN:
         return Evaluation(verdict, upper, lower, upper)
-    steps = [step for step in operands_first([root]) if step.last]
-    undefined = [step for step in steps if isinstance(step, Predicate) and step in above.undefined]
-    reasons = [_why_undefined(step, above) for step in undefined[:1]]
-    if not above.clip:
-        reasons += [_why_unsampled(steps, grid), _why_unfinished(formula, steps, grid)]
-    reason = ", and ".join(filter(None, reasons))
     if verdict is Verdict.HOLDS or (upper == math.inf and lower > -math.inf):
         robustness, reason = lower, f"{reason}; the robustness is at least {lower:g}"
     elif upper < math.inf:
         robustness, reason = upper, f"{reason}; the robustness is at most {upper:g}"
     else:
         robustness = math.nan if undefined else upper
-    return Evaluation(verdict, robustness, lower, upper, reason, bool(undefined))
+    return Evaluation(verdict, robustness, lower, upper, reason, undefined)
+
+
+def judge(formula: Formula, root: Step, below: Pass, above: Pass, grid: Grid) -> Evaluation:
+    """From the passes that bound the formula's step."""
+    lower, upper = below.values[root].item(0), above.values[root].item(0)
+    if lower == upper:
+        return from_bounds(lower, upper, "")
+    steps = [step for step in operands_first([root]) if step.last]
+    undefined = [step for step in steps if isinstance(step, Predicate) and step in above.undefined]
+    reasons = [why_undefined(step, above) for step in undefined[:1]]
+    if not above.clip:
+        reasons += [_why_unsampled(steps, grid), _why_unfinished(formula, steps, grid)]
+    return from_bounds(lower, upper, ", and ".join(filter(None, reasons)), bool(undefined))
 
 
 def too_short(formula: Formula, grid: Grid) -> bool:
@@ -54,7 +60,7 @@ def too_short(formula: Formula, grid: Grid) -> bool:
     return needed > grid.end - grid.start + grid.slack(needed)
 
 
-def _why_undefined(step: Predicate, current: Pass) -> str:
+def why_undefined(step: Predicate, current: Pass) -> str:
     first = max(step.first - lag(step.term), 0)
     for name in step.names:
         values = current.signals[name][0, first : step.last]

@@ -45,6 +45,7 @@ class Step:
         self.releases: list[Step] = []  # operands that no later step reads
         self.overruns = False  # it looks past the end of the trace
         self.unsampled = _NOWHERE  # which of its windows lie between two samples
+        self.settled = 0  # for the online monitor: the rows before this one are final
 
     def need(self, first: int, last: int) -> None:
         if first < last:
