@@ -5,6 +5,7 @@ from falsum.checking.engines.progress import Progress
 from falsum.checking.frontends.smv.reader import Source
 from falsum.checking.scheduler import Scheduler
 from falsum.checking.settings import Settings
+from falsum.checking.tableau import is_linear
 from falsum.checking.worker import Assignment, answers, load_engine
 
 
@@ -13,9 +14,12 @@ class InProcess(Scheduler):
         self.progress.closed.add(key)
 
     def run(self, system, goals, accept):
-        self.progress = Progress(self.settings.depth)
-        by_sat = [goal for goal in goals if goal.is_property and self.settings.engine != "bdd"]
-        for role, share in (("sat", by_sat), ("bdd", [goal for goal in goals if goal not in by_sat])):
+        self.progress = Progress(self.settings.depth, certify=self.settings.certify)
+        by_sat = [goal for goal in goals if is_linear(goal) and self.settings.engine != "bdd"]
+        for role, share in (
+            ("sat", by_sat),
+            ("bdd", [goal for goal in goals if goal not in by_sat or not goal.is_property]),
+        ):
             for answer in answers(load_engine(role, self.settings), Assignment(system, share), self.progress):
                 if answer.holds is not None:
                     doubt = accept(answer)

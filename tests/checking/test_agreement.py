@@ -12,6 +12,7 @@ from checking.running import answers_of, check_text
 from falsum.checking.api import check
 from falsum.checking.frontends.smv.interpreter import Interpreter
 from falsum.checking.frontends.smv.reader import Source
+from falsum.checking.settings import abc_program
 from falsum.logic.monitor import evaluate
 
 # Too large for the whole model to be one slice, so that counterexamples must be completed.
@@ -32,10 +33,11 @@ def test_all_engines_agree_with_the_explicit_checker(seed):
     assert answers_of(check_text(text, library="oxidd")) == expected
     assert answers_of(check_text(text.replace("\n", "\n" + BYSTANDER, 1))) == expected
 
-    for engine in ("induction", "ic3"):
-        found = answers_of(check_text(text, engine, depth=16))
+    for engine in ("induction", "ic3", "abc") if abc_program() and seed % 4 == 0 else ("induction", "ic3"):
+        is_complete = engine != "induction"
+        found = answers_of(check_text(text, engine, depth=None if is_complete else 16))
         for prop, answer, truth in zip(model.properties, found, expected, strict=True):
-            must_decide = truth is not None and (prop.logic == "INVAR" or (prop.logic == "LTL" and not truth))
+            must_decide = prop.logic == "INVAR" or (prop.logic == "LTL" and (is_complete or not truth))
             assert answer == truth or (answer is None and not must_decide), (engine, prop.text)
 
 

@@ -3,8 +3,9 @@
 import pytest
 from checking.running import check_text
 
-from falsum.checking.engines.sat.ic3 import is_inductive
-from falsum.checking.engines.sat.problem import as_safety
+from falsum.checking.engines.progress import Progress
+from falsum.checking.engines.sat import proof
+from falsum.checking.engines.sat.problem import Task
 from falsum.checking.frontends.model import ReplayError
 from falsum.checking.frontends.smv.frontend import SmvModel
 from falsum.checking.frontends.smv.reader import Source
@@ -132,9 +133,11 @@ def test_the_second_check_rejects_what_is_not_an_inductive_invariant():
 
     def confirmed(*excluded):
         try:
-            next(is_inductive(as_safety(system, goal), excluded))
+            claimed = system.circuit.all_of([-system.circuit.all_of(cube) for cube in excluded])
+            goal.cone = system.everything
+            next(proof.confirmed(Task(system, goal).prefix, claimed, "IC3", "", Progress()))
         except StopIteration as outcome:
-            return outcome.value
+            return outcome.value.holds
 
     assert confirmed((high,))
     assert not confirmed((high, low))  # 2 leads to 3

@@ -12,8 +12,8 @@ from falsum.checking.frontends.model import Model, ReplayError
 from falsum.checking.replay import Replay, notes
 from falsum.checking.result import Caveat, CheckResult, PropertyResult, StateSpace
 from falsum.checking.scheduler import Scheduler
+from falsum.checking.simplify import simplified
 from falsum.checking.system import Answer, Diagram, Goal, Witness
-from falsum.checking.tableau import invariant_of
 from falsum.logic.formula import Constant
 from falsum.logic.verdict import Verdict
 
@@ -44,7 +44,8 @@ class Checker:
     def check(self, states: bool, properties: bool = True) -> CheckResult:
         model, scheduler = self.model, self.scheduler
         try:
-            self.system, goals = model.compile(scheduler.deadline)
+            system, goals = model.compile(scheduler.deadline)
+            self.system = simplified(system)
             goals = [*goals, *self._checks_on_model(goals)] if properties else []
         except OutOfTime:
             for key in range(len(model.properties)):
@@ -133,9 +134,7 @@ class Checker:
     def _await_checks_on_model(self, goal: Goal, proof: Answer) -> None:
         if goal.logic in _PATH_LOGICS and FAIR_START in self.goals:
             self.goals[FAIR_START].optional = False
-        # A SAT engine proves an invariant of every reachable state, so no deadlock can hide one.
-        covers_dead_ends = invariant_of(goal) and not proof.engine.startswith("BDD")
-        if goal.logic in ("CTL", "LTL") and DEADLOCK in self.goals and not covers_dead_ends:
+        if goal.logic in ("CTL", "LTL") and DEADLOCK in self.goals and not proof.covers_dead_ends:
             self.doubted[goal.key] = "it is open whether a deadlock hides a state that breaks it"
             self.goals[DEADLOCK].optional = False
 

@@ -10,6 +10,7 @@ TRUE, FALSE = 1, -1
 MAX_GATES = 3_000_000
 
 Gate = tuple[int, int, int]
+Diagram = Sequence[tuple[int, int, int]]  # a BDD: bit, low, high. Nodes count from 2, after false and true
 
 
 class OutOfTime(Exception):
@@ -27,6 +28,12 @@ class Circuit:
 
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_known": {}, "deadline": math.inf}  # the cache of gates is not needed
+
+    def fork(self) -> "Circuit":
+        """A circuit with the same nodes, whose further ones are its own."""
+        forked = Circuit(self.deadline)
+        forked.gates = list(self.gates)
+        return forked
 
     def new_bit(self) -> int:
         self.gates += [None, None]
@@ -119,3 +126,38 @@ class Circuit:
                 found.add(node)
                 waiting += self.gates[node] or ()
         return sorted(found)
+
+    def masks(self, groups: Sequence[Iterable[int]]) -> list[int]:
+        """For each node, the `groups` of leaves that it reads, as a mask over their indices."""
+        masks = [0] * len(self.gates)
+        for index, leaves in enumerate(groups):
+            for leaf in leaves:
+                masks[leaf] = 1 << index
+        shared: dict[int, int] = {}  # equal masks are kept once: they are long when groups are many
+        for node, gate in enumerate(self.gates):
+            if gate:
+                mask = masks[abs(gate[0])] | masks[abs(gate[1])] | masks[abs(gate[2])]
+                masks[node] = shared.setdefault(mask, mask)
+        return masks
+
+    def copies(
+        self, literals: Sequence[int], values: dict[int, int], nodes: Iterable[int] | None = None
+    ) -> list[int]:
+        """`literals` with `values` in place of some nodes. The gates that are copied are added to `values`.
+
+        `nodes` can name those gates, operands first, where the others are known not to change.
+        """
+
+        def value(literal: int) -> int:
+            return values.get(literal, literal) if literal > 0 else -values.get(-literal, -literal)
+
+        for node in self.cone(literals, values) if nodes is None else nodes:
+            if gate := self.gates[node]:
+                values[node] = self.ite(value(gate[0]), value(gate[1]), value(gate[2]))
+        return list(map(value, literals))
+
+    def of_diagram(self, diagram: Diagram) -> int:
+        nodes = [FALSE, TRUE]
+        for bit, low, high in diagram:
+            nodes.append(self.ite(bit, nodes[high], nodes[low]))
+        return nodes[-1]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from falsum.checking.circuit import FALSE, TRUE
+from falsum.checking.circuit import TRUE
 from falsum.checking.system import Diagram, Goal, Rules, TransitionSystem
 from falsum.logic import formula as tree
 from falsum.logic.formula import Formula
@@ -16,10 +16,7 @@ def ending_in_loops(
 ) -> tuple[TransitionSystem, list[Goal]]:
     """The system in which a state with no successor repeats for ever, fairly; and the goals for it."""
     circuit = system.circuit
-    nodes = [FALSE, TRUE]
-    for bit, low, high in dead_ends:
-        nodes.append(circuit.ite(bit, nodes[high], nodes[low]))
-    dead = nodes[-1]
+    dead = circuit.of_diagram(dead_ends)
 
     def looping(rules: Rules, bits: Sequence[int] = ()) -> Rules:
         moves = [circuit.either(dead, literal) for literal in rules.trans]

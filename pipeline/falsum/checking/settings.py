@@ -18,6 +18,7 @@ SAT_METHODS = {  # of each engine
     "bmc": ("bmc",),
     "induction": ("bmc", "induction"),
     "ic3": ("ic3",),
+    "abc": ("abc",),
 }
 SECONDS, MEGABYTES = 300.0, 4096
 _BMC_DEPTH = 50
@@ -32,6 +33,13 @@ def bdd_library(name: str | None) -> str:
     if name == "cudd" and not has_cudd:
         raise FalsumError("This installation of dd has no CUDD. Use the BDD library 'oxidd'.")
     return name or ("cudd" if has_cudd else "oxidd")
+
+
+def abc_program() -> Path | None:
+    """ABC, where pyosys is installed. Importing that package would change how Python loads libraries."""
+    package = find_spec("pyosys")
+    program = Path(package.origin).with_name("yosys-abc") if package and package.origin else None
+    return program if program and program.is_file() else None
 
 
 @dataclass(frozen=True)
@@ -65,6 +73,7 @@ class Settings:
     depth: int | None = None
     megabytes: int = MEGABYTES
     library: str = "oxidd"
+    certify: bool = False  # proofs come with a certificate, where they have one
 
     @staticmethod
     def of(
@@ -76,6 +85,8 @@ class Settings:
         for name, value in (("seconds", seconds), ("depth", depth), ("memory", memory)):
             if value is not None:
                 require_positive(name, value)
+        if engine == "abc" and not abc_program():
+            raise FalsumError("ABC needs the package pyosys, which is missing. Use the engine 'ic3'.")
         if depth is None and engine == "bmc":  # it cannot prove, so it would never stop by itself
             depth = _BMC_DEPTH
         return Settings(
@@ -85,6 +96,13 @@ class Settings:
             math.ceil(min(memory or MEGABYTES, 1e9)),
             bdd_library(library),
         )
+
+    @property
+    def sat_methods(self) -> tuple[str, ...]:
+        """Among several methods, ABC takes the place of the slower IC3."""
+        methods = SAT_METHODS[self.engine]
+        is_replaced = self.engine != "ic3" and abc_program()
+        return tuple("abc" if method == "ic3" and is_replaced else method for method in methods)
 
     @property
     def out_of_time(self) -> str:

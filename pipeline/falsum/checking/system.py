@@ -7,14 +7,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from falsum.checking.circuit import Circuit
+from falsum.checking.circuit import Circuit, Diagram
 from falsum.checking.result import StateSpace
 from falsum.logic.formula import Formula
 
 SELECTOR = "_process_selector_"  # the input that picks the process that moves
 
 Valuation = dict[int, bool]  # of state bits, and of the input bits of the step that leaves the state
-Diagram = Sequence[tuple[int, int, int]]  # a BDD: bit, low, high. Nodes count from 2, after false and true
 
 
 @dataclass
@@ -35,6 +34,11 @@ class Register:
     is_input: bool = False
     rules: Rules = field(default_factory=Rules)
     family: str = ""  # wide variables that exchange values share one; their bits belong side by side
+
+    @property
+    def chosen(self) -> list[int]:
+        """The nodes whose values a step chooses."""
+        return self.bits if self.is_input else [bit + 1 for bit in self.bits]
 
 
 @dataclass(eq=False)
@@ -84,37 +88,36 @@ class TransitionSystem:
 
     @cached_property
     def _supports(self) -> list[int]:
-        masks = [0] * len(self.circuit.gates)
-        for index, register in enumerate(self.registers):
-            for bit in register.bits:
-                masks[bit] = masks[bit + 1] = 1 << index
-        shared: dict[int, int] = {}  # equal masks are kept once: they are long when registers are many
-        for node, gate in enumerate(self.circuit.gates):
-            if gate:
-                mask = masks[abs(gate[0])] | masks[abs(gate[1])] | masks[abs(gate[2])]
-                masks[node] = shared.setdefault(mask, mask)
-        return masks
+        return self.circuit.masks([[*register.bits, *register.chosen] for register in self.registers])
 
     def support(self, literals: Iterable[int]) -> int:
         """The registers that `literals` read, as a mask over their indices."""
-        mask = 0
-        for literal in literals:
-            mask |= self._supports[abs(literal)]
-        return mask
+        return read(self._supports, literals)
 
     def cone(self, literals: Iterable[int]) -> int:
         """The registers that can influence `literals`, or block a path or make it unfair. No other can."""
         constraints = self.constraints
         fairness = [*self.justice, *(side for pair in self.compassion for side in pair)]
-        cone = fresh = self.support([*literals, *constraints.init, *constraints.trans, *fairness])
+        return self.closure([*literals, *constraints.init, *constraints.trans, *fairness], self._supports)
+
+    def closure(self, literals: Iterable[int], masks: Sequence[int]) -> int:
+        """The registers that `literals` read according to `masks`, those that their rules read, and so on."""
+        found = fresh = read(masks, literals)
         while fresh:
             rules = [self.registers[index].rules for index in members(fresh)]
-            fresh = self.support([literal for own in rules for literal in (*own.init, *own.trans)]) & ~cone
-            cone |= fresh
-        return cone
+            fresh = read(masks, [literal for own in rules for literal in (*own.init, *own.trans)]) & ~found
+            found |= fresh
+        return found
 
     def sliced(self, cone: int) -> TransitionSystem:
         return replace(self, registers=[self.registers[index] for index in members(cone)])
+
+
+def read(masks: Sequence[int], literals: Iterable[int]) -> int:
+    mask = 0
+    for literal in literals:
+        mask |= masks[abs(literal)]
+    return mask
 
 
 def members(mask: int) -> Iterator[int]:
@@ -135,6 +138,7 @@ class Goal:
     about_steps: bool = False  # it reads inputs or next values
     cone: int = 0
     optional: bool = False  # no verdict waits for it
+    wants_run: bool = True  # otherwise an engine may refute it without a counterexample
 
     @property
     def is_property(self) -> bool:
@@ -156,6 +160,24 @@ class Witness:
     closing: Valuation | None = None  # follows the last state, if only the goal's cone returns to `loop`
 
 
+class Certificate(NamedTuple):
+    """A proof that needs only a SAT solver to check, in literals of its own circuit.
+
+    `invariant` excludes `bad`, holds in the first `k` states of every path, and after any `k` different
+    states in which it holds. The model's bits keep their numbers; the others belong to a monitor.
+    Neither literal reads inputs or next values: for a goal about steps, `bad` is a bit that a bad step sets.
+    """
+
+    circuit: Circuit
+    state_bits: list[int]
+    input_bits: list[int]
+    init: list[int]
+    trans: list[int]
+    bad: int
+    invariant: int
+    k: int = 1
+
+
 class Answer(NamedTuple):
     """`holds` is None when the engine gives up; `how` then says why."""
 
@@ -167,3 +189,5 @@ class Answer(NamedTuple):
     value: int | str | None = None  # of COMPUTE
     state_space: StateSpace | None = None
     dead_ends: Diagram = ()  # of DEADLOCK: the states that have no successor
+    covers_dead_ends: bool = False  # it is proved of every reachable state, so no deadlock can hide one
+    certificate: Certificate | None = None  # if the settings ask for it, and the proof is an invariant

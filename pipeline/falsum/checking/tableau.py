@@ -13,14 +13,16 @@ _BOOLEAN = (tree.Constant, tree.Proposition, tree.Not, tree.Junction, tree.Impli
 
 @dataclass
 class Tableau:
-    """Bits that run beside the system. `pending` holds while a promise about the future is still open."""
+    """Bits that run beside the system.
+
+    `pending` holds while a promise is open that a counterexample has to keep, once, within a finite prefix.
+    """
 
     bits: list[int] = field(default_factory=list)
     init: list[int] = field(default_factory=list)
     trans: list[int] = field(default_factory=list)
     justice: list[int] = field(default_factory=list)
     pending: int = FALSE
-    finite: bool = True  # every counterexample has a prefix after which nothing is pending
 
 
 def is_condition(formula: Formula) -> bool:
@@ -42,9 +44,17 @@ def invariant_of(goal: Goal) -> Formula | None:
     return None
 
 
+def reads_dead_ends(goal: Goal) -> bool:
+    """Whether it has an EX, which tells a state with no successor from others."""
+    parts = [part for formula in goal.formulas for part in tree.subformulas(formula)]
+    return any(isinstance(part, tree.SomePath) and isinstance(part.operand, tree.Next) for part in parts)
+
+
 def is_linear(goal: Goal) -> bool:
     """Whether single paths refute it, so that SAT engines can take it."""
-    return goal.logic in ("INVAR", "LTL") or (goal.logic == "CTL" and as_ltl(goal.formulas[0]) is not None)
+    if goal.logic == "CTL":
+        return as_ltl(goal.formulas[0]) is not None
+    return goal.logic in ("INVAR", "LTL", "DEADLOCK")
 
 
 def as_ltl(formula: Formula) -> Formula | None:
@@ -56,6 +66,8 @@ def as_ltl(formula: Formula) -> Formula | None:
         return formula
     branching = [child for child in formula.children if not is_condition(child)]
     match formula:
+        case tree.SomePath(tree.Next(tree.Constant(True))):
+            return tree.Constant(True)  # CTL speaks only of states from which a path goes on
         case tree.AllPaths(tree.Next() | tree.Always() as path):
             inner = as_ltl(path.operand)
             return inner and path.with_children([inner])
@@ -95,7 +107,7 @@ def refuting(system: TransitionSystem, goal: Goal, formula: Formula) -> Tableau:
     start = builder.promise()
     tableau.init.append(start)
     tableau.trans.append(circuit.either(-start, builder.value(formula, False)))
-    tableau.pending = circuit.any_of(builder.promises)
+    tableau.pending = circuit.any_of(builder.passing_promises())
     for premise, response in system.compassion if goal.logic == "LTL" else ():
         never_again = builder.new_bit()
         tableau.trans.append(circuit.either(-never_again, circuit.both(-premise, never_again + 1)))
@@ -113,6 +125,8 @@ class _Builder:
         self.circuit, self.atoms = circuit, atoms
         self.tableau = Tableau()
         self.promises: list[int] = []
+        self._lasting: list[int] = []  # the promises that can stay open for ever
+        self._claims: dict[int, int] = {}  # what each bit stands for
         self._values: dict[tuple[Formula, bool], int] = {}
         self._shifted: dict[tuple[int, bool | None], int] = {}
 
@@ -123,6 +137,19 @@ class _Builder:
     def promise(self) -> int:
         self.promises.append(self.new_bit())
         return self.promises[-1]
+
+    def passing_promises(self) -> list[int]:
+        """Those that no lasting promise can renew."""
+        seen, waiting = set(map(abs, self.atoms.values())), list(self._lasting)
+        bits = {node: bit for bit in self._claims for node in (bit, bit + 1)}
+        renewed = set(waiting)
+        while waiting:
+            nodes = self.circuit.cone([self._claims[waiting.pop()]], seen)
+            seen.update(nodes)
+            fresh = {bits[node] for node in nodes if node in bits} - renewed
+            renewed |= fresh
+            waiting += fresh
+        return [bit for bit in self.promises if bit not in renewed]
 
     def value(self, formula: Formula, truth: bool) -> int:
         if (formula, truth) not in self._values:
@@ -183,6 +210,7 @@ class _Builder:
 
     def _close(self, shifted: int, literal: int, at_start: bool | None) -> None:
         claim = shifted - 1 if at_start is None else shifted + 1
+        self._claims[shifted - (at_start is None)] = literal
         self.tableau.trans.append(self.circuit.either(-claim, literal))
 
     def _until(self, left: int, right: int, window: Window, positive: bool, formula: Formula) -> int:
@@ -198,7 +226,7 @@ class _Builder:
             if not past and positive != isinstance(formula, tree.Unless):  # it cannot be put off for ever
                 self.tableau.justice.append(circuit.either(-(again - 1), either(right, both(left, FALSE))))
             elif not past:
-                self.tableau.finite = False
+                self._lasting.append(again - 1)
         else:
             result = right
             for _ in range(int(window.high - window.low)):

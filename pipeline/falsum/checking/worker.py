@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from falsum.checking.engines.progress import Progress
 from falsum.checking.engines.sat.completion import Completion
-from falsum.checking.settings import SAT_METHODS, Settings
+from falsum.checking.settings import Settings
 from falsum.checking.system import Answer, Goal, TransitionSystem
 from falsum.processes import Parent
 
@@ -37,7 +37,7 @@ class Stopped(NamedTuple):
 def work(parent: Parent, role: Role, settings: Settings) -> None:
     sys.setrecursionlimit(10_000)
     gc.disable()  # the engines' objects are many, long-lived and free of cycles
-    progress = Progress(settings.depth, parent.send)
+    progress = Progress(settings.depth, parent.send, settings.certify)
 
     def listen() -> None:
         for decided in parent:
@@ -61,7 +61,7 @@ def load_engine(role: Role, settings: Settings) -> Engine:
     if role == "sat":
         from falsum.checking.engines.sat.engine import sat_answers
 
-        return partial(sat_answers, methods=SAT_METHODS[settings.engine])
+        return partial(sat_answers, methods=settings.sat_methods)
     from falsum.checking.engines.bdd.engine import library_named
     from falsum.checking.engines.bdd.slices import bdd_answers
 
@@ -73,8 +73,11 @@ def answers(engine: Engine, assignment: Assignment, progress: Progress) -> Itera
     """Engines work on slices of the system. Here their counterexamples get values for all its variables."""
     system = assignment.system
     bits, completion = {*system.state_bits, *system.input_bits}, cache(partial(Completion, system))
+    unwanted = {goal.key for goal in assignment.goals if not goal.wants_run}
     for answer in engine(system, assignment.goals, progress):
-        if answer.run and not answer.run.states[0].keys() >= bits:
+        if answer.run and answer.key in unwanted:
+            yield answer._replace(run=None)
+        elif answer.run and not answer.run.states[0].keys() >= bits:
             yield answer._replace(run=completion()(answer.run))
         else:
             yield answer

@@ -27,17 +27,23 @@ class Started(NamedTuple):
 class Progress:
     depth: int | None = None  # the bound on steps, unrollings or frames
     report: Callable[[Iteration | Started], None] = lambda _: None
+    certify: bool = False
     closed: set[int] = field(default_factory=set)  # the goals that any engine has decided
+    lent: float = 0.0  # the processor time of outside programs
     _key: int | None = None
     _until: float = math.inf
 
+    def clock(self) -> float:
+        """Processor time, so that engines share it alike on a busy machine and on an idle one."""
+        return time.process_time() + self.lent
+
     def start(self, key: int, seconds: float) -> None:
-        self._key, self._until = key, time.monotonic() + seconds
+        self._key, self._until = key, self.clock() + seconds
         self.report(Started(key))
 
     def tick(self) -> None:
         """Called between operations."""
-        if self._key in self.closed or time.monotonic() > self._until:
+        if self._key in self.closed or self.clock() > self._until:
             raise Interrupted
 
     def iteration(self, engine: str, depth: int, sizes: dict[str, float]) -> None:

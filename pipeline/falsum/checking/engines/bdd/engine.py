@@ -17,7 +17,7 @@ from falsum.checking.engines.bdd.relation import (
 )
 from falsum.checking.engines.progress import GiveUp, Progress
 from falsum.checking.result import StateSpace
-from falsum.checking.system import Answer, Goal, TransitionSystem, Witness
+from falsum.checking.system import Answer, Certificate, Goal, TransitionSystem, Witness
 from falsum.checking.tableau import Tableau, as_ctl, condition, invariant_of, refuting
 from falsum.logic import formula as tree
 from falsum.logic.formula import UNBOUNDED, Formula
@@ -86,6 +86,10 @@ class BddEngine:
         return Graph(self._relation(clusters), self.reachable, self._diagrams(self.system.justice))
 
     @cached_property
+    def dead_ends(self) -> Bdd:
+        return self._all_of(self.system.invar) & ~self.rings.relation.pre(self.library.true)
+
+    @cached_property
     def fair(self) -> FairSet:
         return (
             FairSet(self.reachable, []) if self.system.all_states_fair else self.graph.forever(self.reachable)
@@ -109,16 +113,34 @@ class BddEngine:
             measure = self._fewest_steps if goal.logic == "MIN" else self._most_steps
             return Answer(goal.key, True, self.name, value=measure(*map(ctl.where, goal.formulas)))
         if goal.logic == "DEADLOCK":
-            dead_ends = ~self.rings.relation.pre(self.library.true)
-            if run := self._reaching(dead_ends):
-                return Answer(goal.key, False, self.name, run=run, dead_ends=self.library.exported(dead_ends))
+            run = None if self.dead_ends == self.library.false else self._reaching(self.dead_ends)
+            if run:
+                return Answer(
+                    goal.key, False, self.name, run=run, dead_ends=self.library.exported(self.dead_ends)
+                )
         elif goal.key in self.tableaux:
             run = self._fair_run(self.tableaux[goal.key])
         elif (invariant := invariant_of(goal)) and (goal.logic == "INVAR" or self.system.all_states_fair):
             run = self._breaking(~self._condition(goal, invariant), goal)
+            if run is None and self.progress.certify:
+                return Answer(goal.key, True, self.name, certificate=self._certificate(goal))
         else:
             run = self._against_ctl(goal)
         return Answer(goal.key, run is None, self.name, run=run)
+
+    def _certificate(self, goal: Goal) -> Certificate:
+        """The reachable states, as the invariant that proves an invariant."""
+        system, formula = self.system, invariant_of(goal)
+        assert formula is not None
+        circuit, bits = system.circuit, system.state_bits
+        bad = -condition(circuit, goal.atoms, formula)
+        reached = circuit.of_diagram(self.library.exported(self.reachable))
+        if not goal.about_steps:
+            return Certificate(circuit, bits, system.input_bits, system.init, system.trans, bad, reached)
+        broken = circuit.spare_bit(0)  # set after an offending step
+        init, trans = [*system.init, -broken], [*system.trans, circuit.same(broken + 1, bad)]
+        invariant = circuit.both(reached, -broken)
+        return Certificate(circuit, [*bits, broken], system.input_bits, init, trans, broken, invariant)
 
     def _path_to(self, targets: Bdd, least: int = 0) -> Path | None:
         path = self.rings.path_to(targets, least)

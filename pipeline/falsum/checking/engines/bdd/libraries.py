@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from falsum.checking.system import Diagram, Valuation
+from falsum.checking.circuit import TRUE, Diagram
+from falsum.checking.system import Valuation
 
 Bdd = Any  # a library's own node: it has & | ~ == and a hash
 
@@ -74,7 +75,8 @@ class Library(ABC):
     def exported(self, f: Bdd) -> Diagram:
         nodes = self.nodes(f)
         numbers = {node: number for number, node in enumerate([self.false, self.true, *nodes])}
-        return [(variable, numbers[low], numbers[high]) for variable, low, high in nodes.values()]
+        inner = [(variable, numbers[low], numbers[high]) for variable, low, high in nodes.values()]
+        return inner or [(TRUE, numbers[f], numbers[f])]  # the last node is the root, even of a constant
 
     def support(self, f: Bdd) -> set[int]:
         return {variable for variable, _, _ in self.nodes(f).values()}

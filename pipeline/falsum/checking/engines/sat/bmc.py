@@ -9,17 +9,11 @@ from itertools import count
 
 from falsum.checking.circuit import FALSE, TRUE
 from falsum.checking.engines.progress import Progress
-from falsum.checking.engines.sat.problem import Safety
+from falsum.checking.engines.sat.problem import Task
 from falsum.checking.engines.sat.solver import Solver
-from falsum.checking.system import Answer, Goal, TransitionSystem, Witness
-from falsum.checking.tableau import Tableau
+from falsum.checking.system import Answer, TransitionSystem, Witness
 
 NAME = "BMC"
-
-
-def run_found(solver: Solver, system: TransitionSystem, length: int, loop: int | None = None) -> Witness:
-    model, bits = solver.model(), [*system.state_bits, *system.input_bits]
-    return Witness([solver.valuation(model, bits, frame) for frame in range(length)], loop)
 
 
 class _Loop:
@@ -59,35 +53,38 @@ class _Loop:
 
 
 def bounded_search(
-    system: TransitionSystem,
-    finite: Sequence[Safety],
-    lassos: Sequence[tuple[Goal, Tableau]],
-    progress: Progress,
+    system: TransitionSystem, tasks: Sequence[Task], progress: Progress
 ) -> Iterator[Answer | None]:
     """Yields counterexamples, shortest first, and None whenever others may run."""
     closed = progress.closed
-    monitors = {problem.goal.key: problem.monitor for problem in finite} | {goal.key: t for goal, t in lassos}
+    finite = {task.goal.key: task.prefix for task in tasks if task.prefix and task.prefix.exact}
+    lassos = {task.goal.key: task.tableau for task in tasks if task.needs_lasso}
+    monitors = {key: problem.monitor for key, problem in finite.items()} | lassos
     bits = [*system.state_bits, *max((monitor.bits for monitor in monitors.values()), key=len)]
     solver = Solver(system.circuit, bits)
     active = {key: solver.fresh() if monitor.bits else TRUE for key, monitor in monitors.items()}
     loop = _Loop(solver, bits, system.justice)
-    met = {goal.key: [FALSE] * len(tableau.justice) for goal, tableau in lassos}
+    met = {key: [FALSE] * len(tableau.justice) for key, tableau in lassos.items()}
     solver.require(system.init)
     for key, monitor in monitors.items():
         solver.require(monitor.init, 0, active[key])
 
     def attempt(key: int, assumptions: list[int], depth: int) -> Generator[Answer | None, None, None]:
         if (yield from solver.decide([active[key], *assumptions])):
-            model = solver.model()
-            head = next(k for k, head in enumerate(loop.heads) if model[head] > 0) if key in met else None
             del monitors[key]
-            yield Answer(key, False, NAME, run=run_found(solver, system, depth + (head is None), head))
+            shown = [*system.state_bits, *system.input_bits]
+            if key in finite:
+                yield finite[key].reached(NAME, solver.states(shown, depth + 1))
+            else:
+                model = solver.model()
+                head = next(k for k, head in enumerate(loop.heads) if model[head] > 0)
+                yield Answer(key, False, NAME, run=Witness(solver.states(shown, depth), head))
         yield None
 
     for depth in count():
-        for problem in finite:
-            if problem.goal.key in monitors and problem.goal.key not in closed:
-                yield from attempt(problem.goal.key, [solver.literal(problem.bad, depth)], depth)
+        for key, problem in finite.items():
+            if key in monitors and key not in closed:
+                yield from attempt(key, [solver.literal(problem.bad, depth)], depth)
         for key in met if depth else ():
             if key in monitors and key not in closed:
                 yield from attempt(key, [loop.inside, loop.heads[depth], *loop.met, *met[key]], depth)

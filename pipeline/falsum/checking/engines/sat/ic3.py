@@ -10,10 +10,11 @@ from collections.abc import Generator, Iterator, Sequence
 from itertools import count
 
 from falsum.checking.engines.progress import Progress
-from falsum.checking.engines.sat.bmc import run_found
+from falsum.checking.engines.sat.latches import definitions
 from falsum.checking.engines.sat.problem import Safety
-from falsum.checking.engines.sat.solver import MAIN, SECOND_OPINION, Solver
-from falsum.checking.system import Answer, Witness
+from falsum.checking.engines.sat.proof import confirmed
+from falsum.checking.engines.sat.solver import MAIN, Solver
+from falsum.checking.system import Answer, Valuation
 
 NAME = "IC3"
 _FAILED_DROPS = 4  # failures in a row to drop a literal, after which a cube counts as general enough
@@ -27,39 +28,22 @@ def by_ic3(problem: Safety, progress: Progress) -> Iterator[Answer | None]:
     for depth in count():
         chain = yield from search.strengthen()
         if chain:
-            run = (yield from _run_along(problem, chain)) if problem.exact else None
-            yield Answer(key, False if run else None, NAME, run=run)
+            yield problem.reached(NAME, (yield from _run_along(problem, chain)) if problem.exact else [])
             return
         invariant = yield from search.propagate()
         if progress.wants(depth):
             progress.iteration(NAME, depth, {"clauses": sum(map(len, search.frames))})
         if invariant is not None:
-            if not (yield from is_inductive(problem, invariant)):
-                raise AssertionError("a second solver does not confirm the invariant")
-            yield Answer(key, True, NAME, f"an inductive invariant of {len(invariant)} clauses")
+            circuit, how = problem.system.circuit, f"an inductive invariant of {len(invariant)} clauses"
+            outside = circuit.all_of([-circuit.all_of(cube) for cube in invariant])
+            yield (yield from confirmed(problem, outside, NAME, how, progress))
             return
         if depth == progress.depth:
             yield Answer(key, None, NAME, f"no invariant within the bound of {depth} frames")
             return
 
 
-def is_inductive(problem: Safety, cubes: Sequence[Cube]) -> Generator[None, None, bool]:
-    """Whether the states outside `cubes` hold the initial ones and no bad one, and are never left."""
-    circuit = problem.system.circuit
-    invariant = circuit.all_of([*problem.system.invar, *(-circuit.all_of(cube) for cube in cubes)])
-    for given, frame, wrong in (
-        (problem.init, 0, -invariant),
-        ([invariant], 0, problem.bad),
-        ([invariant, *problem.trans], 1, -invariant),
-    ):
-        solver = Solver(circuit, problem.state_bits, SECOND_OPINION)
-        solver.require(given)
-        if (yield from solver.decide([solver.literal(wrong, frame)])):
-            return False
-    return True
-
-
-def _run_along(problem: Safety, chain: Chain | None) -> Generator[None, None, Witness]:
+def _run_along(problem: Safety, chain: Chain | None) -> Generator[None, None, list[Valuation]]:
     solver, frame = Solver(problem.system.circuit, problem.state_bits), 0
     solver.require(problem.init)
     while chain:
@@ -68,7 +52,7 @@ def _run_along(problem: Safety, chain: Chain | None) -> Generator[None, None, Wi
         frame += 1
     if not (yield from solver.decide()):
         raise AssertionError("the cubes of a counterexample have no path through them")
-    return run_found(solver, problem.system, frame)
+    return solver.states([*problem.state_bits, *problem.system.input_bits], frame)
 
 
 class _Copy(Solver):
@@ -93,9 +77,12 @@ class _Ic3:
         self.states = _Copy(problem, invar)
         self.steps = _Copy(problem, [*invar, *problem.trans])
         self.initial = _Copy(problem, problem.init)
-        definitions, self.defined = _definitions(problem)
-        self.lifter = _Copy(problem, [*invar, *definitions])
-        self.allowed = self.lifter.literal(circuit.all_of(set(problem.trans) - set(definitions)))
+        owners = [(r.rules.trans, r.chosen) for r in problem.system.registers if not r.is_input]
+        owners.append((problem.monitor.trans, [bit + 1 for bit in problem.monitor.bits]))
+        defining = {rule: node for own in owners for rule, (node, _) in definitions(circuit, *own).items()}
+        self.defined = {node - 1 for node in defining.values()}
+        self.lifter = _Copy(problem, [*invar, *defining])
+        self.allowed = self.lifter.literal(circuit.all_of(set(problem.trans) - set(defining)))
         self.fixed_at_start = set(problem.init) & set(self.states.now)
         self.outside = self.steps.fresh()  # turns on the clause that the latest query needs
         self.frames: list[set[Cube]] = []
@@ -222,17 +209,3 @@ class _Ic3:
             if not self.frames[level]:
                 return [cube for frame in self.frames[level:] for cube in frame]
         return None
-
-
-def _definitions(problem: Safety) -> tuple[list[int], set[int]]:
-    """The conjuncts that give a next bit as a function of the rest, and those bits."""
-    gates, literals, defined = problem.system.circuit.gates, [], set()
-    for register in problem.system.registers:
-        for literal in register.rules.trans:
-            gate = gates[abs(literal)]
-            sides = gate[:2] if gate and gate[1] == -gate[2] else (abs(literal),)
-            own = [side - 1 for side in sides if side - 1 in register.bits]
-            if len(register.rules.trans) == len(register.bits) and len(own) == 1 and not register.is_input:
-                literals.append(literal)
-                defined.add(own[0])
-    return literals, defined

@@ -22,7 +22,8 @@ def by_induction(problem: Safety, progress: Progress) -> Iterator[Answer | None]
             again = _Step(problem, SECOND_OPINION)
             if not ((yield from again.holds(k)) and (yield from _base_holds(problem, k, SECOND_OPINION))):
                 raise AssertionError("a second solver does not confirm the induction")
-            yield Answer(key, True, NAME, f"{k}-inductive")
+            invariant = problem.system.circuit.all_of([*problem.system.invar, -problem.bad])
+            yield problem.proved(NAME, f"{k}-inductive", invariant, max(k, 1), progress)
             return
         if k == progress.depth:
             yield Answer(key, None, NAME, f"not inductive within the bound of {k} steps")

@@ -73,6 +73,10 @@ class Solver:
             conflicts = min(conflicts * 5 // 4, 10 * _CONFLICTS)
             yield
 
+    def quickly_refutes(self, assumptions: Sequence[int]) -> bool:
+        self._library.conf_budget(_CONFLICTS)
+        return self._library.solve_limited(assumptions) is False
+
     def solve(self, assumptions: Sequence[int]) -> bool:
         return self._library.solve(assumptions)
 
@@ -88,6 +92,11 @@ class Solver:
     def valuation(self, model: list[int], bits: Iterable[int], frame: int) -> Valuation:
         known = self._frames[frame] if frame < len(self._frames) else {}
         return {bit: bit in known and model[known[bit]] > 0 for bit in bits}
+
+    def states(self, bits: Sequence[int], length: int) -> list[Valuation]:
+        """The path of the last solution."""
+        model = self.model()
+        return [self.valuation(model, bits, frame) for frame in range(length)]
 
 
 def satisfy(

@@ -59,7 +59,6 @@ def compile_model(model: FlatModel, deadline: float) -> tuple[TransitionSystem, 
         if prop.formulas
     ]
     _refuse_risks(encoder, deadline)
-    _adopt_definitions(circuit, registers, constraints)
     _find_families(model, registers)
     return TransitionSystem(circuit, registers, constraints, justice, compassion), goals
 
@@ -100,34 +99,6 @@ def _register(encoder: Encoder, name: str) -> Register:
         ]
     rules = Rules(*([literal for literal in part if literal != TRUE] for part in parts))
     return Register(name, encoder.bits[name], variable.is_input, rules)
-
-
-def _adopt_definitions(circuit: Circuit, registers: list[Register], constraints: Rules) -> None:
-    """Moves constraints that only define a free bit, as translated circuits have them, to its register."""
-    state = [register for register in registers if not register.is_input]
-    reads_next = [False] * len(circuit.gates)
-    for register in state:
-        for bit in register.bits:
-            reads_next[bit + 1] = True
-    for node, gate in enumerate(circuit.gates if constraints.trans else ()):
-        if gate:
-            reads_next[node] = (
-                reads_next[abs(gate[0])] or reads_next[abs(gate[1])] or reads_next[abs(gate[2])]
-            )
-
-    def defined_bit(literal: int) -> int:
-        gate = circuit.gates[abs(literal)]
-        if gate and gate[1] == -gate[2] and reads_next[gate[0]] != reads_next[gate[1]]:
-            return gate[0] if reads_next[gate[0]] else gate[1]
-        return abs(literal)
-
-    for part, primed, bit_of in (("init", False, abs), ("trans", True, defined_bit)):
-        free = {bit + primed: r for r in state if not getattr(r.rules, part) for bit in r.bits}
-        kept: list[int] = []
-        for literal in getattr(constraints, part):
-            owner = None if constraints.invar else free.pop(bit_of(literal), None)
-            (getattr(owner.rules, part) if owner else kept).append(literal)
-        setattr(constraints, part, kept)
 
 
 def _find_families(model: FlatModel, registers: list[Register]) -> None:
