@@ -1,3 +1,4 @@
+import logging
 import os
 import signal
 from pathlib import Path
@@ -14,6 +15,22 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_logging():
+    """Hydra's `--info` turns on debug logging for the rest of the process, which here runs other tests."""
+    root = logging.getLogger()
+    level, handlers = root.level, list(root.handlers)
+    yield
+    root.setLevel(level)
+    root.handlers[:] = handlers
+
+
+@pytest.fixture(autouse=True)
+def own_modules(monkeypatch):
+    """The users' modules that other tests imported would count among this test's model's sources."""
+    monkeypatch.setattr("falsum.systems.watching._at_import", {})
 
 
 @pytest.fixture(scope="session")

@@ -32,9 +32,10 @@ def test_an_interrupted_question_resumes_to_the_same_answer_and_report(falsum, n
     falsum(*words)
     assert "no answer yet" in falsum("report").err
     assert falsum("resume").status == 0
-    assert len(calls()) == 50 + 51 and untimed(only_run()) == untimed(whole)
+    # The interrupted simulation runs twice, and so does the one that shows the model to be unchanged.
+    assert len(calls()) == 50 + 52 and untimed(only_run()) == untimed(whole)
     assert only_run().result | {"seconds": 0} == whole.result | {"seconds": 0}
-    assert falsum("report").status == 0 and len(calls()) == 101
+    assert falsum("report").status == 0 and len(calls()) == 102
     assert sorted(plot.stem for plot in only_run().path.glob("*.png")) == PLOTS[name]
     assert (only_run().path / "report.html").read_text().count("data:image/png") == len(PLOTS[name])
     replayed = falsum("replay", only_run().path, "isolate=false")

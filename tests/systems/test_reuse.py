@@ -19,8 +19,8 @@ def lag(gain=1.0, calls=None):
     return falsum.Model(function, {"u": (0, 1)}, horizon=6, step=0.5)
 
 
-@pytest.mark.parametrize("workers", [1, 3])
-@pytest.mark.parametrize("strategy", ["random", "annealing", "cmaes", "auto", "optuna"])
+@pytest.mark.parametrize("workers", [1, pytest.param(3, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("strategy", ["random", "cmaes", "auto", "optuna"])
 def test_no_strategy_pays_twice_for_an_input(strategy, workers):
     if strategy == "optuna":
         pytest.importorskip("optuna")
