@@ -17,11 +17,25 @@ from falsum.logic.formula import Formula
 
 if TYPE_CHECKING:
     from falsum.checking.boolean import BooleanSystem
+    from falsum.checking.frontends.model import Model
     from falsum.checking.frontends.smv.reader import Source
 
 
-def is_promela(path: str | os.PathLike[str]) -> bool:
-    return Path(path).suffix.lower() in (".pml", ".prom", ".promela")
+def _suffix(model: object) -> str:
+    return Path(model).suffix.lower() if isinstance(model, str | os.PathLike) else ""
+
+
+def is_promela(model: object) -> bool:
+    return _suffix(model) in (".pml", ".prom", ".promela")
+
+
+def is_aiger(model: object) -> bool:
+    return _suffix(model) in (".aig", ".aag")
+
+
+def is_checkable(model: object) -> bool:
+    """Whether the file's name is that of a finite-state model."""
+    return _suffix(model) == ".smv" or is_promela(model) or is_aiger(model)
 
 
 def check(
@@ -39,7 +53,7 @@ def check(
     include: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
     on_iteration: Callable[[Iteration], None] | None = None,
 ) -> CheckResult:
-    """Check an SMV file, a Promela file or a `BooleanSystem`. Gives a result per property, in file order.
+    """Check an SMV, AIGER or Promela file, or a `BooleanSystem`. Gives a result per property, in order.
 
     properties: checked after the file's own, such as "AG (request -> AF grant)" or "LTLSPEC G F ready".
     seconds, memory: the budget, by default 300 s and 4096 MB. What is open at its end is `unknown`.
@@ -60,25 +74,46 @@ def check(
         return check_promela(Path(model), extra, settings, preprocessing, fair)
     if fair or engine == "spin":
         raise FalsumError("SPIN and its fairness are for Promela (.pml). In SMV, write FAIRNESS running.")
-    with Scheduler(settings, on_iteration) as scheduler:
-        from falsum.checking.frontends.smv.reader import Source  # the first worker loads meanwhile
-
-        source = Source.of(model, extra, preprocessing)
-        result = check_source(source, scheduler, states)
+    with Scheduler(settings, on_iteration) as scheduler:  # its first worker loads while the model is read
+        result = check_model(loaded := read_model(model, extra, preprocessing), scheduler, states)
     result.iterations = tuple(scheduler.iterations)
-    result.explore = None if states else partial(_explore, source, settings)
+    result.last_inputs_count = is_aiger(model)
+    result.explore = None if states else partial(_explore, loaded.again, settings)
     return result
 
 
+def read_model(
+    model: str | os.PathLike[str] | BooleanSystem,
+    extra: Sequence[str | Formula],
+    preprocessing: Preprocessing,
+) -> Model:
+    if not (isinstance(model, str | os.PathLike) and is_aiger(model)):
+        from falsum.checking.frontends.smv.frontend import SmvModel
+        from falsum.checking.frontends.smv.reader import Source
+
+        return SmvModel(Source.of(model, extra, preprocessing))
+    if preprocessing != Preprocessing():
+        raise FalsumError("Macros and include folders are for SMV and Promela. A circuit has none.")
+    from falsum.checking.frontends.aiger.frontend import AigerModel
+    from falsum.checking.frontends.aiger.reader import read_graph
+
+    return AigerModel(os.fspath(model), read_graph(Path(model)), extra)
+
+
 def check_source(source: Source, scheduler: Scheduler, states: bool, properties: bool = True) -> CheckResult:
-    from falsum.checking.checker import Checker
     from falsum.checking.frontends.smv.frontend import SmvModel
+
+    return check_model(SmvModel(source), scheduler, states, properties)
+
+
+def check_model(model: Model, scheduler: Scheduler, states: bool, properties: bool = True) -> CheckResult:
+    from falsum.checking.checker import Checker
     from falsum.checking.frontends.smv.syntax import deep_recursion
 
     with deep_recursion():
-        return Checker(SmvModel(source), scheduler).check(states, properties)
+        return Checker(model, scheduler).check(states, properties)
 
 
-def _explore(source: Source, settings: Settings) -> StateSpace | None:
+def _explore(again: Callable[[], Model], settings: Settings) -> StateSpace | None:
     with Scheduler(replace(settings, engine="bdd", depth=None)) as scheduler:
-        return check_source(source, scheduler, states=True, properties=False).state_space
+        return check_model(again(), scheduler, states=True, properties=False).state_space

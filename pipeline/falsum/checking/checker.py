@@ -78,10 +78,12 @@ class Checker:
         system, logics = self.system, {goal.logic for goal in properties}
         if system.compassion and logics.intersection(_IGNORING_COMPASSION):
             self._caution("compassion")
-        if system.constraints.init and self._initial_state(self.scheduler.deadline) is None:
+        may_exclude_all = system.constraints.init or self.model.assumed
+        if may_exclude_all and self._initial_state(self.scheduler.deadline) is None:
             self._caution("no-initial-state")
             return []
-        goals = [] if system.never_blocks else [Goal(DEADLOCK, "DEADLOCK", optional=True)]
+        blind = properties and all(goal.key in self.model.blind_to_deadlocks for goal in properties)
+        goals = [] if system.never_blocks or blind else [Goal(DEADLOCK, "DEADLOCK", optional=True)]
         if logics.intersection(_PATH_LOGICS) and (system.compassion or not system.all_states_fair):
             logic = "LTL" if system.compassion else "CTL"
             goals.append(
@@ -90,7 +92,7 @@ class Checker:
         return goals
 
     def _initial_state(self, deadline: float) -> Witness | None:
-        state = satisfy(self.system.circuit, self.system.init, [TRUE], deadline)
+        state = satisfy(self.system.circuit, [*self.system.init, *self.model.assumed], [TRUE], deadline)
         return None if state is None else Witness([state])
 
     def _accept(self, answer: Answer) -> str | None:
@@ -134,6 +136,8 @@ class Checker:
     def _await_checks_on_model(self, goal: Goal, proof: Answer) -> None:
         if goal.logic in _PATH_LOGICS and FAIR_START in self.goals:
             self.goals[FAIR_START].optional = False
+        if goal.key in self.model.blind_to_deadlocks:
+            return
         if goal.logic in ("CTL", "LTL") and DEADLOCK in self.goals and not proof.covers_dead_ends:
             self.doubted[goal.key] = "it is open whether a deadlock hides a state that breaks it"
             self.goals[DEADLOCK].optional = False

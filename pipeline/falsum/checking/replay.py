@@ -57,11 +57,13 @@ class Replay:
     def trace(self, path: Witness) -> Trace:
         from falsum.logic.trace import Trace  # numpy: a check without a counterexample does without
 
-        signals, truths = self.seen[path].signals, self.seen[path].truths
+        seen = self.seen[path]
+        signals = seen.signals
         if path.closing is not None:
             signals = {register.name: signals[register.name] for register in self.cone.registers}
         labels = {caption(formula): values for formula, values in path.labels.items()}
-        return Trace(range(len(path.states)), {**signals, **truths, **labels}, {"time": "step"}, path.loop)
+        shown = {name: values[: seen.length] for name, values in {**signals, **seen.truths, **labels}.items()}
+        return Trace(range(seen.length), shown, {"time": "step"}, path.loop)
 
     def branches(self, path: Witness) -> tuple[Branch, ...]:
         return tuple(

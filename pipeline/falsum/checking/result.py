@@ -35,6 +35,7 @@ class Origin:
     rule: str  # the assignment or definition with the guard that applied, or "chosen freely"
     line: int | None = None
     reads: tuple[tuple[str, int], ...] = ()  # the (name, step) pairs that decided it
+    free: bool = False  # the model left the value open, as it does an input's
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class PropertyResult:
     origin_of: Callable[[str, int], Origin] | None = field(default=None, repr=False, compare=False)
 
     def trace_back(self, name: str, step: int, limit: int = 12) -> tuple[Origin, ...]:
-        """The assignments behind a signal's value in the counterexample, nearest first (SMV only)."""
+        """The assignments behind a signal's value in the counterexample, nearest first; none for Promela."""
         if self.origin_of is None:
             return ()
         found: dict[tuple[str, int], Origin] = {}
@@ -105,6 +106,7 @@ class CheckResult(Displayable, Sequence[PropertyResult]):
     seconds: float = 0.0
     state_space: StateSpace | None = None  # if it was asked for, or came as a by-product
     explore: Callable[[], StateSpace | None] | None = field(default=None, compare=False)
+    last_inputs_count: bool = False  # in a circuit, the last values of `inputs` are no filler
 
     @property
     def verdict(self) -> Verdict:

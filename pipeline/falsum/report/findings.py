@@ -52,6 +52,7 @@ class Finding:
     settings: Mapping[str, str] = field(default_factory=dict)  # of the inputs and parameters, in words
     original: Mapping[str, str] = field(default_factory=dict)  # the same before shrinking
     in_steps: bool = False  # a finite-state run
+    last_inputs_count: bool = False  # of such a run; as a rule no step leaves its last state
     conditions: tuple[str, ...] = ()  # its signals that stand for parts of the formula
     branches: tuple[Branch, ...] = ()
     origins: tuple[Origin, ...] = ()
@@ -244,6 +245,7 @@ def _of_property(result: PropertyResult, check: CheckResult) -> Finding:
         explanation,
         inputs=check.inputs,
         in_steps=True,
+        last_inputs_count=check.last_inputs_count,
         conditions=tuple(map(caption, f.subformulas(result.formula))) if result.formula else (),
         branches=result.branches,
         origins=origins,

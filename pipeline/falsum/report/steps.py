@@ -69,11 +69,13 @@ def step_table(finding: Finding, trace: Trace, most_steps: int, most_cells: int 
     constants = {n: _text(trace[n][0]) for n in rest if crowded and (trace[n] == trace[n][0]).all()}
     columns = [*readers, *actions, *(name for name in rest if name not in constants)]
 
+    idle = size - 1 if trace.loop is None and not finding.last_inputs_count else None
+
     def cell(name: str, step: int) -> Cell:
         values = trace[name]
         if name in actions:  # the statement that led here, so that it stands beside what it changed
             return Cell(str(values[step - 1]) if step not in (0, trace.loop) else "", action=True)
-        if name in finding.inputs and trace.loop is None and step == size - 1 and name not in readers:
+        if name in finding.inputs and step == idle and name not in readers:
             return Cell("")  # an input leaves a state, and nothing leaves the last
         changed = step > 0 and values[step] != values[step - 1]
         return Cell(_text(values[step]), bool(changed), name in marked and bool(marked[name][step]))

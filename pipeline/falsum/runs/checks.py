@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from falsum.checking import result as results
+from falsum.checking.api import is_aiger, is_checkable, is_promela, read_model
 from falsum.checking.result import Branch, CheckResult, Iteration, PropertyResult, StateSpace
 from falsum.checking.settings import Preprocessing
 from falsum.errors import FalsumError
@@ -83,21 +84,16 @@ def load_check(run: RunFolder) -> CheckResult:
 
 
 def _with_origins(run: RunFolder, properties: list[PropertyResult]) -> list[PropertyResult]:
-    from falsum.checking.frontends.smv.origins import Origins
-    from falsum.checking.frontends.smv.reader import Source
-
-    if not (copy := run.path / "model.smv").exists():
+    copy = next(filter(is_checkable, run.path.glob("model.*")), None)
+    if copy is None or is_promela(copy) or all(one.counterexample is None for one in properties):
+        return properties
+    if not is_aiger(copy) and re.search(rb"#\s*include", copy.read_bytes()):  # it is not the whole model
         return properties
     macros = Preprocessing.of(run.config["model"].get("define", ()), ())
-    source = Source.of(copy, run.config.get("properties", ()), macros)
-    if re.search(r"#\s*include", source.text):  # the copy is not the whole model
-        return properties
-    model = source.flat_model()
+    model = read_model(copy, [str(text) for text in run.config.get("properties", ())], macros)
     return [
-        one
-        if one.counterexample is None
-        else replace(one, origin_of=Origins(model, prop.atoms, one.counterexample))
-        for one, prop in zip(properties, model.properties, strict=True)
+        one if one.counterexample is None else replace(one, origin_of=model.origins(key, one.counterexample))
+        for key, one in enumerate(properties)
     ]
 
 

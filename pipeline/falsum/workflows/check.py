@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from falsum.checking.api import check, is_promela
+from falsum.checking.api import check, is_aiger, is_promela
 from falsum.checking.result import CheckResult
 from falsum.checking.settings import Preprocessing
 from falsum.errors import FalsumError, unknown_name
@@ -35,7 +35,7 @@ def check_file(
     if draw_states or draw_bdd:
         from falsum.checking import drawing
 
-        if is_promela(model):
+        if is_promela(model) or is_aiger(model):
             raise FalsumError("Only SMV models can be drawn.")
         given = Preprocessing.of(options.get("define", ()), options.get("include", ()))
         if draw_states:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from falsum.checking.result import Origin, PropertyResult
@@ -23,12 +23,16 @@ class Interpretation(NamedTuple):
     truths: dict[str, list[bool]]  # of the property's Propositions
     justice: list[bool]  # whether each constraint is met in the loop
     compassion: list[tuple[bool, bool]]  # the same, for premise and response
+    length: int  # how many of its states a trace shows
 
 
 class Model(Protocol):
     name: str
     inputs: tuple[str, ...]
     properties: list[PropertyResult]  # all unknown, with a reason if they cannot be checked
+    blind_to_deadlocks: Container[int]  # the properties for which a run that ends is no fault of the model
+    assumed: Sequence[int]  # once compiled: the literals that a state must meet, with some input, to count
+    again: Callable[[], Model]  # reads the same text anew; unlike the model, it can be pickled
 
     def compile(self, deadline: float) -> tuple[TransitionSystem, list[Goal]]:
         """A goal's key is the index of its property."""

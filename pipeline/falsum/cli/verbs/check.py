@@ -1,7 +1,8 @@
-"""Prove or refute the properties of a finite-state model, in SMV or Promela.
+"""Prove or refute the properties of a finite-state model, in SMV, AIGER or Promela.
 
   falsum check mutex.smv
   falsum check mutex.smv -p 'AG (a.state = waiting -> AF a.state = critical)' --report mutex.html
+  falsum check design.aig
   falsum check mutex.pml --fair --seconds 60
 
 SMV files are NuSMV's, unchanged. Promela needs SPIN and gcc. To record and sweep checks,
@@ -26,7 +27,7 @@ _OPTIONS = ("define", "include", "fair", "states", "engine", "library", "seconds
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", type=Path, help="a .smv or .pml file")
+    add("model", metavar="MODEL", type=Path, help="a .smv, .aig, .aag or .pml file")
     add("-p", "--property", metavar="TEXT", action="append", default=[], help="check this property too")
     add("-D", "--define", metavar="NAME[=VALUE]", action="append", default=[], help="define a macro")
     add("-I", "--include", metavar="FOLDER", action="append", default=[], help="look there for #include")

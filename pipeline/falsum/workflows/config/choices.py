@@ -1,10 +1,9 @@
 """Filling in the choices that a config leaves open, or gives by name alone."""
 
 from collections.abc import Collection, Mapping
-from pathlib import PurePath
 from typing import Any
 
-from falsum.checking.api import is_promela
+from falsum.checking.api import is_checkable
 from falsum.errors import FalsumError, unknown_name
 from falsum.nested import merged
 from falsum.type_check import checked
@@ -53,8 +52,7 @@ def complete(tree: Mapping[str, Any], loaded: Collection[str] = ()) -> dict[str,
 
 
 def is_finite_state(model: Mapping[str, Any]) -> bool:
-    name = str(model.get("name"))
-    return PurePath(name).suffix.lower() == ".smv" or is_promela(name)
+    return is_checkable(model.get("name"))
 
 
 def expand(group: str, spec: Mapping[str, Any]) -> dict[str, Any]:

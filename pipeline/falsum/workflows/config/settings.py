@@ -88,7 +88,9 @@ class Config:
         if config.kind in ("search", "analysis"):
             check_requirement(config.requirement)
             if config.properties:
-                raise FalsumError("'properties' is for .smv and .pml models. A simulator takes a 'formula'.")
+                raise FalsumError(
+                    "'properties' is for SMV, AIGER and Promela models. A simulator takes a 'formula'."
+                )
         return config
 
     def to_dict(self) -> dict[str, Any]:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
-from falsum.checking.frontends.model import Interpretation, ReplayError, expect
+from falsum.checking.frontends.model import Interpretation, Model, ReplayError, expect
 from falsum.checking.frontends.smv.compiler import compile_model, values_in
 from falsum.checking.frontends.smv.interpreter import AFTER, Frame, Interpreter, Undefined, has_value
 from falsum.checking.frontends.smv.model import Expr, Property, Value, value_text
@@ -22,8 +23,12 @@ _LARGEST_EXACT = 2**53  # a trace holds numbers as floats
 
 
 class SmvModel:
+    blind_to_deadlocks: Container[int] = ()
+    assumed: Sequence[int] = ()
+
     def __init__(self, source: Source) -> None:
         self.name, self.flat = source.name, source.flat_model()
+        self.again: Callable[[], Model] = partial(SmvModel, source)
         self.inputs = tuple(self.flat.inputs)
         self.properties = [_described(prop) for prop in self.flat.properties]
         self._interpreter = Interpreter()
@@ -56,6 +61,7 @@ class SmvModel:
                 {name: self._truths(atom, frames) for name, atom in atoms.items()},
                 [recurs(constraint) for constraint in flat.justice],
                 [(recurs(premise), recurs(response)) for premise, response in flat.compassion],
+                len(frames),
             )
         except Undefined as error:
             raise ReplayError(str(error)) from None

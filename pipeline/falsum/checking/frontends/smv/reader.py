@@ -37,7 +37,7 @@ class Source(NamedTuple):
             return Source(model.as_smv(), "system", texts, True, preprocessing)
         if not isinstance(model, str | os.PathLike):
             raise FalsumError(
-                f"Only an SMV file, a Promela file or a BooleanSystem can be checked, not {model!r}."
+                f"Only an SMV, AIGER or Promela file or a BooleanSystem can be checked, not {model!r}."
             )
         return Source(read_source(Path(model)), os.fspath(model), texts, False, preprocessing)
 
