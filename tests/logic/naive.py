@@ -30,12 +30,13 @@ def term(node, trace, i):
     return float(trace[node.name][i]) if isinstance(node, f.Signal) else node.value
 
 
-def semantics(trace, boolean=False, clip=False, prefix=False):
+def semantics(trace, boolean=False, clip=False, prefix=False, dense=False):
     """A function of (formula, sample, side): the upper (1) or lower (-1) bound on the value.
 
     On the way down, `sign` is -1 under an odd number of negations, and `each` is set under an operator that
     needs its operand at each sample. There an unmet eventuality may still be met.
     Boolean values are signs. A lasso is read as the endless run that it stands for.
+    If `dense`, each odd sample stands for the open interval between its neighbours.
     """
     size, loop, time = trace.time.size, trace.loop, trace.time.tolist()
 
@@ -131,7 +132,8 @@ def semantics(trace, boolean=False, clip=False, prefix=False):
                 best, held, reached = -INF, INF, i
                 for s in inside:
                     held, reached = min([held, *over(p, range(reached, s), 1)]), s
-                    best = max(best, min(held, *over(q, [s], -1)))
+                    on_the_way = over(p, [s], 1) if dense and s % 2 and s != i else []
+                    best = max(best, min(held, *on_the_way, *over(q, [s], -1)))
                 if unseen or (waits and sign > 0 and not met(node, i, side, sign, each, inside)):
                     best = max(best, min([side * INF, *over(p, range(i, size), 1)]))
                 return best
@@ -144,16 +146,19 @@ def semantics(trace, boolean=False, clip=False, prefix=False):
                 best, held, reached = -INF, INF, i
                 for s in reversed(inside):
                     held, reached = min([held, *over(p, range(s + 1, reached + 1), 1)]), s
-                    best = max(best, min(held, *over(q, [s], -1)))
+                    on_the_way = over(p, [s], 1) if dense and s % 2 and s != i else []
+                    best = max(best, min(held, *on_the_way, *over(q, [s], -1)))
                 return best
 
     # A robustness of zero does not tell whether an eventuality was met, so the Boolean semantics does.
-    truths = value if boolean else semantics(trace, True, clip, prefix)
+    truths = value if boolean else semantics(trace, True, clip, prefix, dense)
 
     def met(node, i, side, sign, each, inside):
         return any(
             truths(node.right, s, side, sign, each) > 0
-            and all(truths(node.left, j, side, sign, each) > 0 for j in range(i, s))
+            and all(
+                truths(node.left, j, side, sign, each) > 0 for j in range(i, s + (dense and s % 2 and s != i))
+            )
             for s in inside
         )
 
@@ -208,12 +213,27 @@ def random_state_predicate(rng):
     return random_predicate(rng, shifts=False)
 
 
+def random_timed_predicate(rng):
+    """Often with an integral, a duration or a signal at a later time."""
+    if rng.random() < 0.5:
+        return random_state_predicate(rng)
+    low = rng.choice([0, 0, 0.5, 1])
+    window = f.Window(low, low + rng.choice([0.5, 1, 2, 3, INF]))
+    condition = random_formula(rng, 1, random_state_predicate, DENSE_KINDS)
+    terms = [f.Integral(random_term(rng, shifts=False), window), f.Duration(condition, window)]
+    term = rng.choice([*terms, *terms, f.Later(f.Signal("x"), f.Window(low + 1, low + 1))])
+    if rng.random() < 0.3:
+        term = f.Arithmetic(rng.choice(["-", "*", "max"]), (term, rng.choice([f.Signal("y"), *terms])))
+    return f.Compare(rng.choice(list(COMPARISONS)), term, f.Number(rng.randint(-2, 2)))
+
+
 def random_proposition(rng):
     return f.Proposition(rng.choice("pqr"))
 
 
 KINDS = [f.Not, f.Next, f.Previous, f.Rise, f.Fall, f.And, f.Or, f.Implies, f.Iff, f.Xor, f.Named]
 KINDS += [f.Always, f.Eventually, f.Historically, f.Once, f.Until, f.Unless, f.Since] * 2
+DENSE_KINDS = [kind for kind in KINDS if kind not in (f.Next, f.Previous, f.Rise, f.Fall)]  # count no samples
 
 
 def random_formula(rng, depth=3, leaf=random_predicate, kinds=KINDS):

@@ -23,8 +23,9 @@ def bounds(result):
 @settings(max_examples=80)
 @given(naive.generators)
 def test_it_agrees_with_the_offline_monitor_on_every_prefix(rng):
-    formulas = [naive.random_formula(rng), f.Always(naive.random_formula(rng))]
-    trace = naive.random_trace(rng, longest=40)
+    leaf = rng.choice([naive.random_predicate, naive.random_timed_predicate])
+    formulas = [naive.random_formula(rng, leaf=leaf), f.Always(naive.random_formula(rng, 2, leaf))]
+    trace = naive.random_trace(rng, longest=25)
     if rng.random() < 0.3:
         trace.signals["x"] = np.array([np.nan if rng.random() < 0.1 else x for x in trace["x"]])
     monitor = OnlineMonitor(formulas)

@@ -11,7 +11,7 @@ import numpy as np
 
 from falsum.logic import formula as f
 from falsum.logic.formula import Formula
-from falsum.logic.plan import expand
+from falsum.logic.structure import horizon, is_bounded
 from falsum.logic.timeline import Timelines
 
 Needed = dict[tuple[Formula, bool], np.ndarray]
@@ -27,11 +27,13 @@ class Cause:
     intervals: np.ndarray  # rows of first and last sample, both included
     worst: int  # the sample at which it came closest to the other truth value
     premise: bool = False  # it stands in the condition of an implication
+    reach: np.ndarray | None = None  # for each interval, the last sample that its timed terms read
 
     @property
     def support(self) -> np.ndarray:
         """The intervals in which its signals settle it: with the earlier samples that `prev` reads."""
         first, last = self.intervals.T
+        last = last if self.reach is None else self.reach
         return intervals(_union(np.maximum(first - f.lag(self.predicate), 0), last + 1))
 
 
@@ -68,9 +70,19 @@ def causes(timelines: Timelines, needed: Needed) -> tuple[Cause, ...]:
             chosen = samples[(line.truth[samples] > 0) == truth]
             if chosen.size:
                 worst = int(chosen[np.abs(line.upper[chosen]).argmin()])
-                found.append(Cause(node, truth, intervals(chosen), worst, premise))
+                stretches = intervals(chosen)
+                found.append(
+                    Cause(node, truth, stretches, worst, premise, _reach(timelines, node, stretches))
+                )
     order = {node: index for index, node in enumerate(timelines.lines)}
     return tuple(sorted(found, key=lambda cause: (cause.intervals[0, 0], order[cause.predicate])))
+
+
+def _reach(timelines: Timelines, node: Formula, stretches: np.ndarray) -> np.ndarray | None:
+    if not f.timed_terms(node):
+        return None
+    window = f.Window(0.0, horizon(node, timelines.grid.step)) if is_bounded(node) else f.UNBOUNDED
+    return timelines.grid.ahead(window, 0, timelines.grid.size)[1][stretches[:, 1]] - 1
 
 
 def on_trace(timelines: Timelines, samples: np.ndarray) -> np.ndarray:
@@ -90,7 +102,7 @@ def _needs(timelines: Timelines, node: Formula, samples: np.ndarray, truth: int)
         case f.Not(operand) | f.Named(operand):
             yield operand, samples
         case f.Next(operand):
-            yield operand, samples + 1
+            yield operand, samples[samples + 1 < timelines.grid.size] + 1
         case f.Previous(operand):
             yield operand, samples[samples > 0] - 1
         case f.Junction(operands) if isinstance(node, f.And) == (truth > 0):
@@ -99,7 +111,7 @@ def _needs(timelines: Timelines, node: Formula, samples: np.ndarray, truth: int)
             yield from _any_operand(timelines, operands, samples, truth)
         case f.Implies():
             # Where the condition fails, that is the reason, even if the rest happens to be true as well.
-            condition, consequence = expand(node).children
+            condition, consequence = timelines.steps.expand(node).children
             excused = timelines.lines[condition].truth[samples] > 0
             yield condition, samples[excused] if truth > 0 else samples
             yield consequence, samples[~excused]
@@ -112,7 +124,7 @@ def _needs(timelines: Timelines, node: Formula, samples: np.ndarray, truth: int)
         case f.Until() | f.Since():
             yield from _until(timelines, node, samples, truth)
         case _ if node.children:
-            yield expand(node), samples
+            yield timelines.steps.expand(node), samples
 
 
 def _strength(timelines: Timelines, node: Formula, samples: np.ndarray | slice, truth: int) -> np.ndarray:

@@ -3,33 +3,48 @@
 import math
 from collections import defaultdict
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from falsum.displayable import Displayable
 from falsum.errors import FalsumError
+from falsum.logic import formula as f
 from falsum.logic.causes import Cause, Needed, causes, intervals, needed_samples, on_trace
+from falsum.logic.continuous import ContinuousPlan
 from falsum.logic.formula import Always, Formula
-from falsum.logic.monitor import evaluate
+from falsum.logic.grid import Grid
+from falsum.logic.monitor import as_judged, evaluate
 from falsum.logic.parser import parse
+from falsum.logic.plan import Plan
 from falsum.logic.sentence import Narrator
+from falsum.logic.terms import term_values
 from falsum.logic.timeline import Timelines
 from falsum.logic.trace import Trace, as_trace
 from falsum.logic.verdict import Verdict
 
+_MOST_VALUES = 20_000_000  # in all the timelines together, at about 20 bytes each
+
 
 class Explanation(Displayable):
-    """Any trace on which the predicates agree with `causes` has the same verdict."""
+    """Any trace on which the predicates agree with `causes` has the same verdict.
+
+    Samples are the rows of `trace`, which is the given one as it was judged.
+    """
 
     def __init__(self, formula: Formula, trace: Trace, prefix: bool = False) -> None:
-        self.formula, self.trace = formula, trace
-        self._timelines = Timelines(formula, trace, prefix)
-        self.evaluation = self._timelines.evaluation
+        self.formula = formula
+        self._timelines = Timelines(formula, _affordable(formula, trace), prefix)
+        self.trace, self.evaluation = self._timelines.trace, self._timelines.evaluation
         if self.evaluation.reason:  # the reason should name only what the first sample depends on
             self.evaluation = evaluate(formula, trace, prefix)
-        self._narrator = Narrator(trace, in_steps=prefix or trace.loop is not None)
+        self._narrator = Narrator(self._timelines, in_steps=prefix or trace.loop is not None)
         self._latest: dict[tuple[Formula, int], Needed] = {}
         self.timelines = self._timelines.of_subformulas()
+
+    def values(self, term: f.Term) -> Any:
+        """A term of the formula at every sample, or one number if it is constant."""
+        return term_values(term, self._timelines.signals)
 
     @cached_property
     def causes(self) -> tuple[Cause, ...]:
@@ -77,6 +92,20 @@ class Explanation(Displayable):
         return f"{self.evaluation.verdict}: {self.sentence}"
 
 
-def explain(formula: str | Formula, trace: Trace, prefix: bool = False) -> Explanation:
-    """The verdict with its causes. On the `prefix` of an endless run, unbounded operators stay open."""
-    return Explanation(parse(formula, time_unit=as_trace(trace).units.get("time")), trace, prefix)
+def explain(
+    formula: str | Formula, trace: Trace, prefix: bool = False, between: str | None = None
+) -> Explanation:
+    """The verdict with its causes. `prefix` and `between` are as for `evaluate`."""
+    formula = parse(formula, time_unit=as_trace(trace).units.get("time"))
+    return Explanation(formula, as_judged(formula, trace, prefix, between), prefix)
+
+
+def _affordable(formula: Formula, trace: Trace) -> Trace:
+    """Where whole timelines would be too large, only as much of the trace as the formula reads."""
+    nodes = sum(1 for _ in f.all_nodes(formula))
+    if nodes * trace.time.size <= _MOST_VALUES or trace.loop is not None:
+        return trace
+    grid = Grid(trace.time, trace.stopped is not None)
+    plan = ContinuousPlan([formula], grid) if trace.between else Plan([formula], grid)
+    last = max(step.last for step in plan.steps)
+    return trace.rows(slice(max(last + 1, _MOST_VALUES // nodes)))

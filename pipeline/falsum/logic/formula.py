@@ -58,6 +58,30 @@ class Arithmetic(Term):
     operands: tuple[Term, ...]
 
 
+@dataclass(frozen=True)
+class TimedTerm(Term):
+    """A value that is taken from a window ahead."""
+
+    operand: Term | Formula
+    window: Window = UNBOUNDED
+
+    @property
+    def inner(self) -> Formula:
+        """Its condition, or a comparison whose margin is its term."""
+        return self.operand if isinstance(self.operand, Formula) else Compare(">", self.operand, Number(0.0))
+
+
+class Integral(TimedTerm): ...
+
+
+class Duration(TimedTerm):
+    """For how long a condition is true."""
+
+
+class Later(TimedTerm):
+    """`x[t + 2]`. Its window is one instant."""
+
+
 class Formula(Node):
     """True or false at each instant."""
 
@@ -215,6 +239,28 @@ def subformulas(formula: Formula) -> Iterator[Formula]:
         yield from subformulas(child)
 
 
+def subterms(node: Formula | Term) -> Iterator[Term]:
+    """The terms of a comparison or in a term, children first. It does not enter timed terms."""
+    below = (node.left, node.right) if isinstance(node, Compare) else ()
+    for term in node.operands if isinstance(node, Arithmetic) else below:
+        yield from subterms(term)
+    if isinstance(node, Term):
+        yield node
+
+
+def timed_terms(node: Formula | Term) -> list[TimedTerm]:
+    return list(dict.fromkeys(term for term in subterms(node) if isinstance(term, TimedTerm)))
+
+
+def all_nodes(formula: Formula) -> Iterator[Formula | TimedTerm]:
+    """The subformulas, and also each timed term with the nodes inside it."""
+    for node in subformulas(formula):
+        yield node
+        for term in timed_terms(node) if isinstance(node, Compare) else ():
+            yield term
+            yield from all_nodes(term.inner)
+
+
 def signal_names(node: Formula | Term) -> tuple[str, ...]:
     """The signals that `node` reads, in order of first mention."""
     below: Sequence[Formula | Term] = ()
@@ -225,6 +271,8 @@ def signal_names(node: Formula | Term) -> tuple[str, ...]:
             below = (left, right)
         case Arithmetic(_, operands):
             below = operands
+        case TimedTerm(operand):
+            below = (operand,)
         case Formula():
             below = node.children
     return tuple(dict.fromkeys(name for child in below for name in signal_names(child)))
@@ -255,7 +303,7 @@ class Roles:
         self.booleans: set[str] = set()
         self.labels: dict[str, set[str]] = {}  # with the labels that each is compared to
         names: dict[str, None] = {}
-        for node in (node for formula in formulas for node in subformulas(formula)):
+        for node in (node for formula in formulas for node in all_nodes(formula)):
             if isinstance(node, Compare | Proposition):
                 read = signal_names(node)
                 names.update(dict.fromkeys(read))
@@ -265,7 +313,7 @@ class Roles:
                     for name in read:
                         self.labels.setdefault(name, set()).update(texts)
                 else:
-                    self.numbers.update(read)
+                    self.numbers.update(term.name for term in subterms(node) if isinstance(term, Signal))
         self.names = tuple(names)
         for name in self.labels.keys() & (self.numbers | self.booleans):
             raise FalsumError(f"The formula uses signal '{name}' both as text and as a number.")

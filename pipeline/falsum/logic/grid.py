@@ -63,7 +63,10 @@ class Grid:
     def slack(self, distance: float) -> float:
         """By how much two stamps may miss being this far apart, and still count as such."""
         near = _STEP_SHARE * min(self._usual_step, abs(distance))
-        return self._rounding + near + _DRIFT * abs(distance) + math.ulp(0.0)
+        return self._rounding + near + self.drift(distance) + math.ulp(0.0)
+
+    def drift(self, distance: float) -> float:
+        return _DRIFT * min(abs(distance), self.end - self.start)
 
     def shifted(self, first: int, last: int, shift: float) -> np.ndarray:
         """The indices from `first` up to `last`, plus `shift`, kept within 0 and the size."""

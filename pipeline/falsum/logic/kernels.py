@@ -16,6 +16,12 @@ from falsum.compiling import compiled
 # pass gives both semantics: the sign is the Boolean value, and the rest is the robustness.
 TIE = float(np.finfo(float).tiny)
 
+
+def without_ties(values: np.ndarray) -> np.ndarray:
+    ties = (values == TIE) | (values == -TIE)
+    return np.where(ties, 0.0, values) if ties.any() else values
+
+
 _NO_NAN = {"nnan", "nsz"}  # makes min and max one instruction each; `margins` removes every NaN
 _at = np.uint64  # an unsigned index spares the test for a negative one
 _INTERPRETED_SAMPLES = 20_000  # for each loop: they take less time than loading numba does
@@ -181,3 +187,156 @@ def sliding_until(
                 reached += 1
             entry = _at(pivot - 1 - start)
             out[row, k] = sign * max(table[entry, 0], min(table[entry, 1], carried_until))
+
+
+@_compiled_once_busy()
+def sliding_sum(values: np.ndarray, starts: np.ndarray, stops: np.ndarray, out: np.ndarray) -> None:
+    """As `sliding_min`. Nothing is subtracted, so a huge value spoils only its own windows."""
+    table = np.empty(values.shape[1])
+    for row in range(values.shape[0]):
+        pivot = reached = 0
+        carried = 0.0
+        for k in range(starts.size):
+            if starts[k] >= stops[k]:
+                out[row, k] = 0.0
+                continue
+            if starts[k] >= pivot:
+                pivot = reached = stops[k]
+                total = carried = 0.0
+                for j in range(pivot - 1, starts[k] - 1, -1):
+                    total += values[row, j]
+                    table[j] = total
+            while reached < stops[k]:
+                carried += values[row, reached]
+                reached += 1
+            out[row, k] = table[starts[k]] + carried
+
+
+# The loops below work on curves, as curves.py describes them.
+
+
+@_compiled_once_busy()
+def aligned(
+    f_time: np.ndarray,
+    f: np.ndarray,
+    g_time: np.ndarray,
+    g: np.ndarray,
+    slack: float,
+    crossings: bool,
+    time: np.ndarray,
+    both: np.ndarray,
+    whose: np.ndarray,
+) -> int:
+    """Write two curves at the knots of either and, with `crossings`, where they cross. Return how many.
+
+    `whose` gets bit 1 for a knot of `f`, and bit 2 for one of `g`.
+    """
+
+    def along(a: float, b: float, share: float) -> float:
+        if a == b:
+            return a
+        value, low, high = a + (b - a) * share, min(a, b), max(a, b)
+        return low if value < low else high if value > high else value  # rounding must not lose a sign
+
+    def at(knots: np.ndarray, values: np.ndarray, k: int, now: float) -> float:
+        if k == 0 or k == knots.size:
+            return values[0, 0] if k == 0 else values[k - 1, 2]
+        return along(values[k - 1, 2], values[k, 0], (now - knots[k - 1]) / (knots[k] - knots[k - 1]))
+
+    i = j = k = 0
+    while i < f_time.size or j < g_time.size:
+        f_next = f_time[i] if i < f_time.size else np.inf
+        g_next = g_time[j] if j < g_time.size else np.inf
+        now = min(f_next, g_next)
+        on_f, on_g = f_next <= now + slack, g_next <= now + slack
+        f0, f1, f2 = (f[i, 0], f[i, 1], f[i, 2]) if on_f else (0.0, 0.0, 0.0)
+        g0, g1, g2 = (g[j, 0], g[j, 1], g[j, 2]) if on_g else (0.0, 0.0, 0.0)
+        if not on_f:
+            f0 = f1 = f2 = at(f_time, f, i, now)
+        if not on_g:
+            g0 = g1 = g2 = at(g_time, g, j, now)
+        if k and now == time[k - 1]:
+            both[0, k - 1, 2], both[1, k - 1, 2], f0, g0 = both[0, k - 1, 1], both[1, k - 1, 1], f1, g1
+        elif k and crossings:
+            before, after = both[0, k - 1, 2] - both[1, k - 1, 2], f0 - g0
+            if before < 0 < after or after < 0 < before:
+                share = before / (before - after)
+                crossing = time[k - 1] + share * (now - time[k - 1])
+                if time[k - 1] + 2 * slack < crossing < now - 2 * slack:
+                    time[k], whose[k] = crossing, 3
+                    both[:, k] = along(both[0, k - 1, 2], f0, share)
+                    k += 1
+        time[k], whose[k] = now, on_f + 2 * on_g
+        both[0, k, 0], both[0, k, 1], both[0, k, 2] = f0, f1, f2
+        both[1, k, 0], both[1, k, 1], both[1, k, 2] = g0, g1, g2
+        k += 1
+        # Repeated knots are paired in order, and the curve that has fewer waits at its last.
+        f_repeats = on_f and i + 1 < f_time.size and f_time[i + 1] == f_next
+        g_repeats = on_g and j + 1 < g_time.size and g_time[j + 1] == g_next
+        i += on_f and (f_repeats or not g_repeats)
+        j += on_g and (g_repeats or not f_repeats)
+    return k
+
+
+@_compiled_once_busy(fastmath=_NO_NAN)
+def lower_envelope(
+    time: np.ndarray,
+    f: np.ndarray,
+    g: np.ndarray,
+    whose: np.ndarray,
+    sign: float,
+    knots: np.ndarray,
+    out: np.ndarray,
+) -> int:
+    """Write the minimum of two aligned curves, given by their vertices, and return how many knots it has.
+
+    Knots at which it does not bend are left out, or their number would double with each operator.
+    """
+    count = 0
+    for k in range(time.size):
+        if 0 < k < time.size - 1 and time[k - 1] < time[k] < time[k + 1]:
+            f_least, g_least, level = not whose[k] & 1, not whose[k] & 2, True
+            value = min(sign * f[3 * k], sign * g[3 * k])
+            for vertex in range(3 * k - 1, 3 * k + 4):  # the knot, and the far ends of its two segments
+                a, b = sign * f[_at(vertex)], sign * g[_at(vertex)]
+                f_least, g_least, level = f_least & (a <= b), g_least & (b <= a), level & (min(a, b) == value)
+            if f_least or g_least or level:
+                continue
+        knots[count] = time[k]
+        for side in range(3):
+            out[count, side] = sign * min(sign * f[_at(3 * k + side)], sign * g[_at(3 * k + side)])
+        count += 1
+    return count
+
+
+@_compiled_once_busy()
+def window_vertices(
+    time: np.ndarray,
+    width: float,
+    closed: bool,
+    last: float,
+    slack: float,
+    knots: np.ndarray,
+    spans: np.ndarray,
+) -> int:
+    """Write the times up to `last` at which a knot enters or leaves the window ahead. Return how many.
+
+    `spans` gets the starts and stops of the window's vertices at each of those times, and just after it.
+    """
+    own = entered = inside = count = 0  # knots: before the window; not after it; before its far end
+    now = time[0]
+    while now <= last + slack:
+        on_knot = own < time.size and time[own] <= now + slack
+        now = time[own] if on_knot else now
+        while entered < time.size and time[entered] - width <= now + slack:
+            entered += 1
+        while inside < entered and time[inside] - width < now - slack:
+            inside += 1
+        stop = 3 * entered if inside == entered else 3 * entered - 1 if closed else 3 * inside + 1
+        knots[count], spans[0, 2 * count], spans[1, 2 * count] = now, 3 * own + on_knot, stop
+        own += on_knot
+        leaves = time[own] if own < time.size else np.inf
+        spans[0, 2 * count + 1], spans[1, 2 * count + 1] = 3 * own, stop if leaves == now else 3 * entered
+        now = min(leaves, time[entered] - width if entered < time.size else np.inf)
+        count += 1
+    return count

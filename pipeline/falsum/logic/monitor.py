@@ -8,16 +8,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from falsum.errors import FalsumError
+from falsum.logic.continuous import ContinuousPlan
 from falsum.logic.evaluation import Evaluation, judge, too_short
 from falsum.logic.formula import Formula
 from falsum.logic.grid import Grid
-from falsum.logic.kernels import count_unequal
+from falsum.logic.kernels import count_unequal, without_ties
 from falsum.logic.parser import parse
 from falsum.logic.plan import Plan
+from falsum.logic.rates import settled_reading
 from falsum.logic.signals import SignalReader
 from falsum.logic.steps import Pass
-from falsum.logic.timeline import Timeline, Timelines, without_ties
-from falsum.logic.trace import Trace, as_trace, time_stamps
+from falsum.logic.timeline import Timeline, Timelines
+from falsum.logic.trace import Trace, as_trace, check_between, is_linear, time_stamps
 from falsum.logic.verdict import Verdict
 
 _CACHED_SAMPLES = 1_500_000
@@ -36,13 +38,20 @@ class Bound(float):
 class Monitor:
     """Formulas compiled for one time grid, with their common subformulas shared.
 
-    On the `prefix` of a longer run, unbounded operators do not end with the last sample.
+    On the `prefix` of a longer run, unbounded operators do not end with the last sample. With `between` set
+    to "hold" or "linear", time is continuous, and signals do that from each sample to the next.
     """
 
-    def __init__(self, formulas: Sequence[Formula], time: ArrayLike | Grid, prefix: bool = False) -> None:
-        self.formulas = tuple(formulas)
+    def __init__(
+        self,
+        formulas: Sequence[Formula],
+        time: ArrayLike | Grid,
+        prefix: bool = False,
+        between: str | None = None,
+    ) -> None:
+        self.formulas, self.between = tuple(formulas), check_between(between)
         self._grid = time if isinstance(time, Grid) else Grid(time, prefix)
-        self._plan = Plan(self.formulas, self._grid)
+        self._plan = (ContinuousPlan if between else Plan)(self.formulas, self._grid)
         self._roots = list(zip(self.formulas, self._plan.roots, strict=True))
         self._reader = SignalReader(self.formulas, self._grid)
         self.signals = self._reader.names
@@ -55,42 +64,58 @@ class Monitor:
         """
         batch, traces = self._reader.batch(signals)
         out = np.empty((len(self.formulas), traces))
-        rows = max(1, _CHUNK // self._grid.size)
+        rows = 1 if self.between else max(1, _CHUNK // self._grid.size)
         for start in range(0, traces, rows):
             chunk = {name: values[start : start + rows] for name, values in batch.items()}
             above = Pass(chunk, min(rows, traces - start), math.inf, clip)
-            values = self._first_values(above)
+            values = self._first_values(above, signals)
             if clip and above.undefined:
-                lower = self._first_values(Pass(chunk, above.traces, -math.inf, clip))
+                lower = self._first_values(Pass(chunk, above.traces, -math.inf, clip), signals)
                 values = np.select([values < 0, lower > 0], [values, lower], np.nan)
             out[:, start : start + rows] = values
         return without_ties(out)
 
-    def _first_values(self, current: Pass) -> np.ndarray:
-        self._plan.run(current)
+    def _first_values(self, current: Pass, signals: Mapping[str, ArrayLike]) -> np.ndarray:
+        if isinstance(self._plan, ContinuousPlan):
+            self._plan.run(current, self._linear(signals))
+        else:
+            self._plan.run(current)
         return np.array([current.values[root][:, 0] for root in self._plan.roots]).reshape(-1, current.traces)
 
     def evaluate(self, trace: Mapping[str, ArrayLike]) -> list[Evaluation]:
         """One evaluation a formula. A `Trace` is judged on its own stamps, and as a prefix if it stopped."""
         if isinstance(trace, Trace):
-            prefix = self._grid.prefix or trace.stopped is not None
-            if prefix != self._grid.prefix or not self._has_stamps(trace.time):
-                return Monitor(self.formulas, trace.time, prefix).evaluate(trace.signals)
-        below, above = self._plan.bounds(self._reader.single(trace))
+            prefix, between = self._grid.prefix or trace.stopped is not None, self.between or trace.between
+            if trace.recorded:
+                return [evaluate(formula, trace, prefix, between) for formula in self.formulas]
+            if (prefix, between) != (self._grid.prefix, self.between) or not self._has_stamps(trace.time):
+                return Monitor(self.formulas, trace.time, prefix, between).evaluate(trace)
+        signals = self._reader.single(trace)
+        if isinstance(self._plan, ContinuousPlan):
+            below, above, _, _ = self._plan.bounds(signals, self._linear(trace))
+        else:
+            below, above = self._plan.bounds(signals)
         return [judge(formula, root, below, above, self._grid) for formula, root in self._roots]
+
+    def _linear(self, signals: Mapping[str, ArrayLike]) -> list[str]:
+        stated = signals.interpolation if isinstance(signals, Trace) else {}
+        given = (name for name in self.signals if name in signals)
+        return [name for name in given if is_linear(signals[name], stated.get(name, self.between))]
 
     def _has_stamps(self, time: np.ndarray) -> bool:
         own = self._grid.time
         return time is own or (time.shape == own.shape and not count_unequal(time, own))
 
 
-def robustness(formula: str | Formula, time: ArrayLike, signals: Mapping[str, ArrayLike]) -> float:
+def robustness(
+    formula: str | Formula, time: ArrayLike, signals: Mapping[str, ArrayLike], between: str | None = None
+) -> float:
     """The robustness at the first sample: positive if the formula holds, negative if it is violated.
 
     Zero can be either; `evaluate` tells. Returns a `Bound` if only a bound is known. Raises FalsumError if
     the verdict is open and the formula reads a NaN, needs a longer trace, or has no finite bound.
     """
-    monitor = _monitor(formula, time)
+    monitor = _monitor(formula, time, between=between)
     (result,) = monitor.evaluate(signals)
     if not result.reason:
         return result.robustness
@@ -103,20 +128,34 @@ def robustness(formula: str | Formula, time: ArrayLike, signals: Mapping[str, Ar
     return bound
 
 
-def evaluate(formula: str | Formula, trace: Trace, prefix: bool = False) -> Evaluation:
+def evaluate(
+    formula: str | Formula, trace: Trace, prefix: bool = False, between: str | None = None
+) -> Evaluation:
     """The verdict and the robustness of a formula on a trace, which may be a lasso.
 
-    On the `prefix` of an endless run, unbounded operators do not stop at the last sample.
+    On the `prefix` of an endless run, unbounded operators do not stop at the last sample. With `between`
+    set to "hold" or "linear", here or on the trace, time is continuous.
     """
     unit = as_trace(trace).units.get("time")
+    if trace.recorded or between:
+        trace = as_judged(_parsed(formula, time_unit=unit), trace, prefix, between)
     if trace.loop is not None:
         return Timelines(parse(formula, time_unit=unit), trace).evaluation
-    return _monitor(formula, trace.time, prefix or trace.stopped is not None, unit).evaluate(trace.signals)[0]
+    return _monitor(formula, trace.time, prefix or trace.stopped is not None, unit, trace.between).evaluate(
+        trace
+    )[0]
 
 
-def timelines(formula: str | Formula, trace: Trace) -> dict[Formula, Timeline]:
+def timelines(formula: str | Formula, trace: Trace, between: str | None = None) -> dict[Formula, Timeline]:
     """Every subformula at every sample, parents first."""
-    return Timelines(parse(formula, time_unit=trace.units.get("time")), trace).of_subformulas()
+    formula = parse(formula, time_unit=trace.units.get("time"))
+    return Timelines(formula, as_judged(formula, trace, False, between), own_rows=True).of_subformulas()
+
+
+def as_judged(formula: Formula, trace: Trace, prefix: bool = False, between: str | None = None) -> Trace:
+    """The trace with `between` set and, if its signals have their own rates, with a value in every row."""
+    trace = trace.replace(between=between) if between else trace
+    return settled_reading(formula, trace, lambda reading: evaluate(formula, reading, prefix).verdict)
 
 
 _parsed = lru_cache(maxsize=256)(parse)
@@ -124,17 +163,21 @@ _recent: dict[tuple, Monitor] = {}
 
 
 def _monitor(
-    formula: str | Formula, time: ArrayLike, prefix: bool = False, unit: str | None = None
+    formula: str | Formula,
+    time: ArrayLike,
+    prefix: bool = False,
+    unit: str | None = None,
+    between: str | None = None,
 ) -> Monitor:
     """A recent monitor, if one has this formula and these very stamps."""
     if not isinstance(formula, (str, Formula)):
         formula = parse(formula)  # raises, with the reason
     stamps = time_stamps(time)
-    key = (formula, prefix, unit, stamps.shape, stamps.size and stamps.item(-1))
+    key = (formula, prefix, unit, check_between(between), stamps.shape, stamps.size and stamps.item(-1))
     monitor = _recent.get(key)
     if monitor is None or not monitor._has_stamps(stamps):
         if len(_recent) * stamps.size > _CACHED_SAMPLES or len(_recent) > 64:
             _recent.clear()
         grid = Grid(stamps.copy(), prefix)  # the caller may go on to change its array
-        monitor = _recent[key] = Monitor([_parsed(formula, time_unit=unit)], grid)
+        monitor = _recent[key] = Monitor([_parsed(formula, time_unit=unit)], grid, between=between)
     return monitor

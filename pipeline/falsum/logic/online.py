@@ -28,6 +28,7 @@ from falsum.logic.steps import (
     Predicate,
     Shift,
     Step,
+    Total,
     Windowed,
     WindowMinimum,
     WindowUntil,
@@ -211,6 +212,10 @@ class OnlineMonitor:
 def _settled_rows(step: Step, grid: Grid) -> int:
     """Up to which row later samples can change the step only through its variables. Never the last row."""
     rows = min((operand.settled for operand in step.operands), default=grid.size - 1)
+    if isinstance(step, Predicate | Total) and any(
+        isinstance(one, Endless) for one in operands_first([step])
+    ):
+        return 0  # arithmetic on a variable does not fit a table
     if isinstance(step, Shift):
         return max(rows - 1, 0) if step.by > 0 else rows
     if isinstance(step, Windowed) and not step.past:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 from typing import Any, cast
 
@@ -72,16 +72,20 @@ def parse(
         return text
     source = _Source(text)
     *statements, body = source.tree.children
+    statements = [statement for statement in statements if isinstance(statement, Tree)]
     written: dict[str, tuple[_Source, Tree]] = {}
     for token, tree in (statement.children for statement in statements):
         name = _defined_name(token)
-        if name in written:
+        repeated = (
+            name in written and source.is_breach and (written[name][1] == tree or name in (constants or ()))
+        )
+        if name in written and not repeated:
             raise source.error(token, f"'{name}' is defined twice")
         written[name] = (source, tree)
-    if body is None:  # as in RTAMT, the last definition is then the requirement
+    if body is None:
         if not statements:
             raise FalsumError("The formula is empty. Write one such as: always[0,20](speed < 120)")
-        body = _last_definition(source, statements)
+        body = (_unused_formulas if source.is_breach else _last_definition)(source, statements)
     for name, definition in (definitions or {}).items():
         other = _Source(str(definition), f"the definition of '{name}'")
         if len(other.tree.children) > 1 or other.tree.children[0] is None:
@@ -90,7 +94,19 @@ def parse(
     return _Builder(source, written, constants or {}, time_unit or "s").condition(body)
 
 
+def _unused_formulas(source: "_Source", statements: list[Any]) -> Tree:
+    """The requirements of a Breach file are the formulas that no other uses. They must all hold."""
+    used = {tree.children[0] for tree in source.tree.find_data("name")}
+    tokens = [token for token, _ in (one.children for one in statements) if token.endswith(":=")]
+    if not tokens:
+        return _last_definition(source, statements)
+    names = [token.update(value=_defined_name(token)) for token in tokens]
+    unused = [Tree("name", [name]) for name in [name for name in names if name not in used] or names]
+    return unused[0] if len(unused) == 1 else Tree("all", list(unused))
+
+
 def _last_definition(source: "_Source", statements: list[Any]) -> Tree:
+    """As in RTAMT, the last definition is the requirement."""
     *others, (token, body) = (statement.children for statement in statements)
     if body.data in ("name", "quoted", "number", "sign") or _first_token(body).lower() in ("true", "false"):
         raise source.error(token, "a single '=' gives a name to something; to compare, write '=='")
@@ -149,6 +165,11 @@ class _Source:
         except UnexpectedInput as error:
             raise self._syntax_error(error) from None
 
+    @cached_property
+    def is_breach(self) -> bool:
+        declares = any(isinstance(statement, Token) for statement in self.tree.children)
+        return ":=" in self.text and (declares or any(self.tree.find_data("sampled")))
+
     def _syntax_error(self, error: Any) -> FalsumError:
         if not isinstance(error, UnexpectedCharacters) and error.token.type == "$END":
             unclosed = self.text.count("(") > self.text.count(")")
@@ -164,7 +185,9 @@ class _Source:
         found = re.findall(r"^\w+|^\S", rest)[0][:40]
         word = re.search(r"([^\W\d]\w*)\s*(\[[^\[]*)?$", self.text[max(0, position - 60) : position + 1])
         hint = "; a window is written as in always[0,5](...)" if word and word[2] else ""
-        if re.search(r"\w\(\s*[\d.]+\s*,$", self.text[max(0, position - 60) : position + 1]):
+        if word and word[1] == "av_ev_":
+            hint = "; Breach's averaged operator av_ev is not supported"
+        elif re.search(r"\w\(\s*[\d.]+\s*,$", self.text[max(0, position - 60) : position + 1]):
             hint = "; a window has square brackets, as in always[0,5](...)"
         elif re.search(r"\bif\s*$", self.text[max(0, position - 60) : position], re.I) or found == "then":
             hint = "; 'if a then b' is written 'a implies b'"
@@ -235,6 +258,12 @@ class _Builder:
         return node
 
     def _binary(self, left: Tree, operator: Token, right: Tree) -> Formula:
+        if left.data == "any" and operator == "=>" and self.source.is_breach:
+            before = self.source.text[_first_token(left).start_pos : operator.start_pos]
+            after_or = (before[found.end() :] for found in re.finditer(r"\bor\b", before))
+            if any(rest.count("(") == rest.count(")") for rest in after_or):
+                problem = "Breach reads 'a or b => c' as 'a or (b => c)', unlike other tools. Add brackets"
+                raise self.source.error(operator, problem)
         return _CONNECTIVES[operator.type](self.condition(left), self.condition(right))
 
     def _any(self, *operands: Tree) -> Formula:
@@ -284,7 +313,7 @@ class _Builder:
             raise self.source.error(
                 tree, f"time bounds are constant. {unknown_name('constant', names[0], known)}"
             )
-        if math.isnan(value := float(term_values(bound, {}))):
+        if f.timed_terms(bound) or math.isnan(value := float(term_values(bound, {}))):
             raise self.source.error(tree, "this time bound is not a number")
         if unit is None:
             return value
@@ -325,18 +354,39 @@ class _Builder:
             if len(arguments) != 1:
                 raise self.source.error(name, f"'{name}' takes 1 argument, not {len(arguments)}")
             node = self.build(arguments[0])
+            if isinstance(node, Term) and f.timed_terms(node):
+                raise self.source.error(
+                    name, f"'{name}' cannot shift {f.timed_terms(node)[0]}, which has a window"
+                )
             return f.Previous(node) if isinstance(node, Formula) else f.Arithmetic("prev", (node,))
+        if name in ("integral", "duration") and len(arguments) == 1:
+            return self._total(name, None, arguments[0])
         if name == "next":
             raise self.source.error(name, _NO_SHIFTED_TERMS.format(name))
         if name in _OPERATOR_NAMES:
             raise self.source.error(name, f"'{name}' gives a condition, but a number is needed here")
         if name not in FUNCTIONS:
-            known = [*FUNCTIONS, *_OPERATOR_NAMES]
+            known = [*FUNCTIONS, *_OPERATOR_NAMES, "integral", "duration"]
             raise self.source.error(name, str(unknown_name("function or operator", name, known)))
         wanted = FUNCTIONS[name].nin
         if len(arguments) != wanted and not (name in ("min", "max") and len(arguments) > wanted):
             raise self.source.error(name, f"'{name}' takes {wanted} argument(s), not {len(arguments)}")
         return f.Arithmetic(str(name), tuple(map(self.term, arguments)))
+
+    def _total(self, name: Token, window: Tree | None, operand: Tree) -> Term:
+        if name.startswith("integral"):
+            return f.Integral(self.term(operand), self._window(window))
+        return f.Duration(self.condition(operand), self._window(window))
+
+    def _sampled(self, name: Token, _: Token, sign: Token | None, shift: Tree | None) -> Term:
+        signal = f.Signal(_unquote(name) if name.type == "QUOTED" else str(name))
+        by = 0.0 if shift is None else self._time(shift, None) * (1 if sign == "+" else -1)
+        if not 0 <= by < math.inf:
+            problem = (
+                f"a signal is shifted only ahead, as in {name}[t + 1]; prev({name}) is the sample before"
+            )
+            raise self.source.error(sign, problem)
+        return f.Later(signal, f.Window(by, by)) if by else signal
 
     def _number(self, token: Token) -> Term:
         return f.Number(math.inf if token == "∞" else float(token))
@@ -372,7 +422,7 @@ def _reads(node: Formula | Term) -> int:
             return _reads(left) + _reads(right)
         case f.Arithmetic(_, operands) | f.And(operands):
             return sum(map(_reads, operands))
-    return isinstance(node, f.Signal)
+    return isinstance(node, f.Signal | f.TimedTerm)
 
 
 def _constant(name: str, value: Any) -> f.Number:

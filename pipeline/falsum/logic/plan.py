@@ -18,6 +18,7 @@ from falsum.logic.steps import (
     Predicate,
     Shift,
     Step,
+    Total,
     WindowMinimum,
     WindowUntil,
     operands_first,
@@ -31,6 +32,7 @@ class Steps:
     def __init__(self, formulas: Sequence[Formula]) -> None:
         # For each subformula, children first: its steps, by sign and by whether an `always` encloses it.
         self.compiled: dict[Formula, dict[tuple[float, bool], Step]] = defaultdict(dict)
+        self.timed: dict[tuple[f.TimedTerm, float], Step] = {}
         self.roots = [self.step(formula) for formula in formulas]
 
     def step(self, node: Formula, sign: float = 1.0, recurring: bool = False) -> Step:
@@ -48,7 +50,8 @@ class Steps:
         endless = isinstance(node, f.TIMED) and not past and node.window.high == math.inf
         match node:
             case f.Compare() | f.Proposition() | f.Constant():
-                return Predicate(sign, node)
+                timed = [self._timed(term, side) for term in f.timed_terms(node) for side in (1.0, -1.0)]
+                return Predicate(sign, node, *timed)
             case f.Named(operand):
                 return step(operand, sign, recurring)
             case f.Not(operand):
@@ -74,7 +77,21 @@ class Steps:
                 raise FalsumError(
                     f"'{node}' speaks of all the runs of a model, so one trace cannot decide it."
                 )
-        return step(expand(node), sign, recurring)
+        return step(self.expand(node), sign, recurring)
+
+    def expand(self, node: Formula) -> Formula:
+        return expand(node)
+
+    def _timed(self, term: f.TimedTerm, sign: float) -> Step:
+        if (term, sign) not in self.timed:
+            inner = self.step(term.inner, sign, recurring=True)
+            later = isinstance(term, f.Later)
+            self.timed[term, sign] = (
+                WindowMinimum(sign, inner, window=term.window, past=False)
+                if later
+                else Total(sign, inner, term)
+            )
+        return self.timed[term, sign]
 
 
 class Plan(Steps):

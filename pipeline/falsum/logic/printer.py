@@ -19,7 +19,7 @@ def to_text(node: f.Node) -> str:
     """The whole text: the definitions of named subformulas, then the formula."""
     if not isinstance(node, Formula):
         return _Printer().term(node)
-    named = {part.name: part for part in reversed(list(f.subformulas(node))) if isinstance(part, f.Named)}
+    named = {part.name: part for part in reversed(list(f.all_nodes(node))) if isinstance(part, f.Named)}
     printer = _Printer(named)
     definitions = [f"{name} = {printer.formula(part.operand)}; " for name, part in named.items()]
     return "".join(definitions) + printer.formula(node)
@@ -37,7 +37,7 @@ def operator_text(node: Formula) -> str:
     return word + _window(node)
 
 
-def _window(node: Formula) -> str:
+def _window(node: f.Node) -> str:
     window = getattr(node, "window", f.UNBOUNDED)
     return "" if window == f.UNBOUNDED else f"[{_number(window.low)},{_number(window.high)}]"
 
@@ -94,6 +94,11 @@ class _Printer:
                 return _quoted(text, '"')
             case f.Signal(name):
                 return self.name(name, mark)
+            case f.Later(operand, window):
+                return f"{self.term(operand, mark=mark)}[t + {_number(window.low)}]"
+            case f.TimedTerm(operand):
+                text = self.formula(operand) if isinstance(operand, Formula) else self.term(operand)
+                return f"{type(node).__name__.lower()}{_window(node)}({text})"
             case f.Arithmetic("neg", (operand,)):
                 return "-" + self.term(operand, _BINDING["neg"])
             case f.Arithmetic(operator, (left, right)) if operator in _BINDING:

@@ -9,7 +9,7 @@ from falsum.logic import formula as f
 from falsum.logic.causes import Cause
 from falsum.logic.printer import caption
 from falsum.logic.terms import term_values
-from falsum.logic.trace import Trace, as_written
+from falsum.logic.timeline import Timelines
 from falsum.plurals import counted
 
 _NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
@@ -27,9 +27,9 @@ _MOST_CLAUSES, _MOST_INTERVALS = 4, 3
 
 
 class Narrator:
-    def __init__(self, trace: Trace, in_steps: bool) -> None:
-        self.trace = trace
-        self.time_unit = "step" if in_steps else trace.units.get("time", "")
+    def __init__(self, timelines: Timelines, in_steps: bool) -> None:
+        self.timelines, self.trace = timelines, timelines.trace
+        self.time_unit = "step" if in_steps else self.trace.units.get("time", "")
 
     def sentence(self, causes: Sequence[Cause], holds: bool) -> str:
         premises = [cause for cause in causes if cause.premise]
@@ -60,7 +60,7 @@ class Narrator:
     def _clause(self, cause: Cause, detail: bool, broken: bool) -> tuple[str, str]:
         """What comes before the time, and a remark to follow it."""
         node, lone = cause.predicate, len(cause.intervals) == 1
-        instant = lone and cause.intervals[0, 0] == cause.intervals[0, 1]
+        instant = lone and self._is_instant(*cause.intervals[0])
         verb = "stayed" if lone and not instant else "was"
         if not isinstance(node, f.Compare):
             name = caption(node)
@@ -70,9 +70,7 @@ class Narrator:
         subject, other = node.left, node.right
         if not f.signal_names(subject):
             relation, subject, other = _MIRRORED[relation], other, subject
-        signals = self.trace.signals
-        if "time" in f.signal_names(node):
-            signals = {"time": as_written(self.trace.time), **signals}
+        signals = self.timelines.signals
         shown, bound = _distinct(*(term_values(term, signals, cause.worst) for term in (subject, other)))
         shown = f"{shown} {self._unit(subject)}".strip()
         name, moving = caption(subject), bool(f.signal_names(other))
@@ -90,6 +88,9 @@ class Narrator:
         verb = "reached" if broken and ">" in relation and cause.worst else "was"
         return f"{name} {verb} {shown}", f"{'limit' if broken else _WORDS[relation]} {bound}"
 
+    def _is_instant(self, first: int, last: int) -> bool:
+        return first == last or (bool(self.trace.between) and self.trace.time[first] == self.trace.time[last])
+
     def _when(self, intervals: np.ndarray) -> str:
         stretches = [self._stretch(first, last) for first, last in intervals[:_MOST_INTERVALS]]
         return _listed(stretches, len(intervals) - _MOST_INTERVALS, "more time")
@@ -98,7 +99,7 @@ class Narrator:
         loop, end = self.trace.loop, self.trace.time.size - 1
         if loop is not None and first <= loop and last == end:
             return f"from {self.instant(first)} on, forever" if first else "forever"
-        if first == last:
+        if self._is_instant(first, last):
             text = f"at {self.instant(first)}"
         elif (first, last) == (0, end):
             text = "throughout"
@@ -112,18 +113,34 @@ class Narrator:
         if self.time_unit == "row":  # of a log without a time column
             return f"data row {sample + 1}"
         time = self.trace.time
-        gap = float(np.diff(time[max(sample - 1, 0) : sample + 2]).min(initial=1.0))
-        decimals = 2 - math.floor(math.log10(gap)) if gap else 9  # enough to tell it from its neighbours
+        first, last = time.searchsorted(time[sample]), time.searchsorted(time[sample], "right")
+        gaps = np.diff(time[max(first - 1, 0) : last + 1])
+        decimals = 2 - math.floor(
+            math.log10(gaps[gaps > 0].min(initial=1.0))
+        )  # to tell it from its neighbours
         shown = _plain(round(float(time[sample]), decimals))
         return f"{shown} {self.time_unit}" if self.time_unit else f"time {shown}"
 
     def _unit(self, term: f.Term) -> str:
         if isinstance(term, f.Signal):
             return self.trace.units.get(term.name, "")
+        if isinstance(term, f.TimedTerm):
+            time_unit = self.trace.units.get("time", "")
+            if isinstance(term.operand, f.Formula):
+                return time_unit
+            unit = self._unit(term.operand)
+            return unit if isinstance(term, f.Later) else _times(unit, time_unit)
         if isinstance(term, f.Arithmetic) and term.operator in _KEEP_UNIT:
             units = {self._unit(operand) for operand in term.operands if f.signal_names(operand)}
             return units.pop() if len(units) == 1 else ""
         return ""
+
+
+def _times(unit: str, time_unit: str) -> str:
+    """The unit of an integral: over seconds, m/s gives m, and W gives W·s."""
+    if not unit or not time_unit:
+        return ""
+    return unit.removesuffix(f"/{time_unit}") if unit.endswith(f"/{time_unit}") else f"{unit}·{time_unit}"
 
 
 def _distinct(value: float | str, other: float | str) -> tuple[str, str]:

@@ -9,8 +9,10 @@ with a complete trace, but the end is no deadline for an `eventually` or `until`
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +20,8 @@ from falsum.logic import formula as f
 from falsum.logic import kernels
 from falsum.logic.formula import Formula
 from falsum.logic.grid import Grid
-from falsum.logic.terms import term_error, term_values
+from falsum.logic.integration import integrals, without_noise
+from falsum.logic.terms import term_bounds, term_error, term_range, term_values
 
 _NOWHERE = np.empty(0, int)
 
@@ -70,10 +73,14 @@ class Step:
 
 
 class Predicate(Step):
-    """The margin of a comparison. Booleans and labels, which have no distance, give 1 or -1."""
+    """The margin of a comparison. Booleans and labels, which have no distance, give 1 or -1.
 
-    def __init__(self, sign: float, node: Formula) -> None:
-        super().__init__(sign)
+    For each timed term it has two operands: the term, and its negation. Together they give both its bounds.
+    """
+
+    def __init__(self, sign: float, node: Formula, *operands: Step) -> None:
+        super().__init__(sign, *operands)
+        self.timed, self.boolean = f.timed_terms(node), isinstance(node, f.Proposition)
         self.term: f.Term
         self.label: str | None = None
         self.level, self.absolute, closed = 0.0, False, False
@@ -94,38 +101,72 @@ class Predicate(Step):
                 else:
                     self.term = f.Arithmetic("-", (left, right))
         self.tie = kernels.TIE * (sign if closed else -sign)
-
-    def prepare(self, grid: Grid) -> None:
-        self.samples = (slice(None), slice(self.first, self.last))
-        self.grid, self.names = grid, f.signal_names(self.term)
+        self.names = f.signal_names(self.term)
         self.plain = isinstance(self.term, f.Signal) and self.label is None and self.term.name != "time"
 
+    def prepare(self, grid: Grid) -> None:
+        self.grid, self.samples = grid, (slice(None), slice(self.first, self.last))
+        super().prepare(grid)
+
     def compute(self, current: Pass) -> np.ndarray:
-        out = np.empty((current.traces, self.last - self.first))
+        shape = current.traces, self.last - self.first
         if self.plain:  # the usual case, without the cost of the general one
-            values = current.signals[self.names[0]][self.samples]
-        else:
-            values = term_values(self.term, current.signals, self.samples)
-            if self.label is not None:
-                values = np.where(values != values, np.nan, values == self.label)
-            elif clocks := [name for name in self.names if self._is_clock(name, current.signals[name])]:
-                values = self._without_rounding(values, current, clocks)
-            values = values if np.ndim(values) else np.full(out.shape, values)
-        values = np.ascontiguousarray(values, float)
-        if kernels.margins(values, self.level, self.sign, self.absolute, self.tie, current.unknown, out):
+            return self.margins(current.signals[self.names[0]][self.samples], current, shape, self.level)
+        timed = [operand.read(current, self.first, self.last) for operand in self.operands]
+        values = self.term_values(current.signals, self.samples, timed, current.unknown, self.clocks(current))
+        return self.margins(values, current, shape, self.level)
+
+    def margins(self, values: Any, current: Pass, shape: tuple[int, ...], level: float) -> np.ndarray:
+        out = np.empty(shape)
+        values = np.ascontiguousarray(values, float) if np.ndim(values) else np.full(shape, values)
+        if kernels.margins(values, level, self.sign, self.absolute, self.tie, current.unknown, out):
             current.undefined.add(self)
         return out
 
-    def _is_clock(self, name: str, values: np.ndarray) -> bool:
-        """Whether the signal is the time, by that name or as a log's time column."""
-        return name == "time" or (values.item(-1) == self.grid.end and bool((values == self.grid.time).all()))
+    def clocks(self, current: Pass) -> list[str]:
+        """Its signals that are the time, by that name or as a log's time column."""
 
-    def _without_rounding(self, values: np.ndarray, current: Pass, clocks: list[str]) -> np.ndarray:
-        """A value that differs from the level only by the rounding of time stamps is at the level."""
-        with np.errstate(all="ignore"):
-            error = term_error(self.term, current.signals, dict.fromkeys(clocks, self.grid.stamp_error))
-            error = error[self.samples] if np.ndim(error) else error
+        def is_time(values: np.ndarray) -> bool:
+            return values.item(-1) == self.grid.end and bool((values == self.grid.time).all())
+
+        return [name for name in self.names if name == "time" or is_time(current.signals[name])]
+
+    def term_values(
+        self,
+        signals: Mapping[Any, np.ndarray],
+        samples: Any,
+        timed: list[np.ndarray],
+        unknown: float,
+        clocks: list[str],
+    ) -> Any:
+        if timed:
+            return self._bounding_values(signals, samples, timed, unknown)
+        values = term_values(self.term, signals, samples)
+        if self.label is not None:
+            return np.where(values != values, np.nan, values == self.label)
+        if not clocks:
+            return values
+        with np.errstate(
+            all="ignore"
+        ):  # what misses the level only by the rounding of stamps is at the level
+            error = term_error(self.term, signals, dict.fromkeys(clocks, self.grid.stamp_error))
+            error = error[samples] if np.ndim(error) else error
             return np.where(np.abs(values - self.level) < error, self.level, values)
+
+    def _bounding_values(
+        self, signals: Mapping[Any, np.ndarray], samples: Any, timed: list[np.ndarray], unknown: float
+    ) -> np.ndarray:
+        """Of the values that the term may have, the one that gives this pass its margin."""
+        pairs = zip(
+            map(kernels.without_ties, timed[::2]), map(kernels.without_ties, timed[1::2]), strict=True
+        )
+        bounds = [(np.minimum(plus, -minus), np.maximum(plus, -minus)) for plus, minus in pairs]
+        low, high = term_bounds(self.term, signals, samples, dict(zip(self.timed, bounds, strict=True)))
+        if not self.absolute:
+            return high if self.sign * unknown > 0 else low
+        if self.sign * unknown < 0:
+            return np.clip(self.level, low, high)
+        return np.where(low < high, self.level + np.maximum(high - self.level, self.level - low), low)
 
 
 class Minimum(Step):
@@ -265,6 +306,60 @@ class WindowUntil(Windowed):
             undecided[:, self.covered - self.first - first :] |= ends_early
             (np.maximum if self.sign > 0 else np.minimum)(tail, held, out=tail, where=undecided)
         return self.unknown_where_unsampled(out, current)
+
+
+class Total(Windowed):
+    """`integral` and `duration`, times the sign. At the samples, each value lasts until the next stamp."""
+
+    def __init__(self, sign: float, operand: Step, term: f.TimedTerm) -> None:
+        super().__init__(sign, operand, window=term.window, past=False)
+        self.counts = isinstance(term.operand, Formula)
+        ends = (0.0, 1.0) if isinstance(term.operand, Formula) else term_range(term.operand)
+        self.range = sorted(sign * float(end) for end in ends)
+
+    def span(self, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+        return grid.shifted(self.first, self.last, 0), super().span(grid)[1]
+
+    def prepare(self, grid: Grid) -> None:
+        super().prepare(grid)
+        self.grid = grid
+
+    def compute(self, current: Pass) -> np.ndarray:
+        (first, last), time = self.source, self.grid.time
+        values = self.integrand(self.operands[0].read(current, first, last))
+        ends = np.append(time[first:last], time[min(last, time.size - 1)])
+        return self.totals(current, ends, values, values, time[self.first : self.last], self.grid.end)
+
+    def integrand(self, operand: np.ndarray) -> np.ndarray:
+        if self.counts:
+            return self.sign * (self.sign * operand > 0)
+        return kernels.without_ties(operand).clip(*self.range)
+
+    def totals(
+        self,
+        current: Pass,
+        time: np.ndarray,
+        left: np.ndarray,
+        right: np.ndarray,
+        now: np.ndarray,
+        end: float,
+    ) -> np.ndarray:
+        """At the times `now`, from pieces as `integrals` takes them. The trace ends at `end`."""
+        grid, low, high = self.grid, self.window.low, self.window.high
+        slack = grid.slack(high if high < math.inf else low)
+        known, size = integrals(time, left, right, now + low, now + high, slack)
+        if high == math.inf:
+            unseen = np.where(grid.prefix | (now + low > end + slack), math.inf, 0.0)
+        else:
+            unseen = now + high - np.maximum(now + low, end)
+        beyond = 0.0 if current.clip else self.range[current.unknown > 0]
+        if beyond and (overrun := unseen > slack).any():
+            with np.errstate(invalid="ignore"):
+                known[:, overrun] += beyond * unseen[overrun]
+            size[:, overrun] = np.maximum(size[:, overrun], abs(beyond) if math.isfinite(beyond) else 0)
+        width = end - now if high == math.inf else np.full(now.shape, high - low)
+        known = without_noise(known, size, width, math.ulp(max(-grid.start, grid.end) + low))
+        return np.where(np.isnan(known), current.unknown, known)
 
 
 def operands_first(roots: Sequence[Step]) -> list[Step]:

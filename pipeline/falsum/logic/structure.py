@@ -1,22 +1,24 @@
 """What a formula's shape says, without a trace."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 from falsum.errors import FalsumError
 from falsum.logic import formula as f
 from falsum.logic.formula import Formula
 
-FUTURE = f.Always | f.Eventually | f.Until | f.Unless
+FUTURE = f.Always | f.Eventually | f.Until | f.Unless | f.TimedTerm
 PAST = f.PAST_WINDOW | f.Previous | f.Rise | f.Fall
 
 
-def horizon(formula: Formula, step: float = 0) -> float:
+def horizon(formula: Formula | f.TimedTerm, step: float = 0) -> float:
     """The time that bounded operators need. Unbounded ones add nothing, and `next` adds `step`."""
-    below = max((horizon(child, step) for child in formula.children), default=0.0)
+    below = max((horizon(child, step) for child in _below(formula)), default=0.0)
+    if isinstance(formula, FUTURE):
+        window = formula.window
+        return below + (window.high if window.high < math.inf else window.low)
     match formula:
-        case f.Always(_, window) | f.Eventually(_, window) | f.Until(_, _, window) | f.Unless(_, _, window):
-            return below + (window.high if window.high < math.inf else window.low)
         case f.Historically() | f.Once():
             return max(0.0, below - formula.window.low)
         case f.Next():
@@ -26,23 +28,27 @@ def horizon(formula: Formula, step: float = 0) -> float:
     return below
 
 
+def _below(node: Formula | f.TimedTerm) -> Sequence[Formula | f.TimedTerm]:
+    if isinstance(node, f.TimedTerm):
+        return [node.inner]
+    return f.timed_terms(node) if isinstance(node, f.Compare) else node.children
+
+
 def is_bounded(formula: Formula) -> bool:
     """Whether no operator runs to the end of the trace."""
-    return not any(
-        isinstance(node, FUTURE) and node.window.high == math.inf for node in f.subformulas(formula)
-    )
+    return not any(isinstance(node, FUTURE) and node.window.high == math.inf for node in f.all_nodes(formula))
 
 
 def windows(formula: Formula) -> list[f.Window]:
     """Those that measure time. The others depend only on the order of the samples."""
-    timed = (node for node in f.subformulas(formula) if isinstance(node, f.TIMED))
-    return [node.window for node in timed if node.window != f.UNBOUNDED]
+    timed = (node for node in f.all_nodes(formula) if isinstance(node, f.TIMED | f.TimedTerm))
+    return [node.window for node in timed if node.window != f.UNBOUNDED or isinstance(node, f.TimedTerm)]
 
 
 def is_instantaneous(formula: Formula) -> bool:
     """Whether it has no temporal operator and no `prev` in a term, so that it speaks of one sample."""
-    temporal = f.TimedUnary | f.TimedBinary | f.Next | f.Previous | f.Rise | f.Fall
-    return not any(isinstance(node, temporal) or f.lag(node) for node in f.subformulas(formula))
+    temporal = f.TIMED | f.TimedTerm | f.Next | f.Previous | f.Rise | f.Fall
+    return not any(isinstance(node, temporal) or f.lag(node) for node in f.all_nodes(formula))
 
 
 def with_a_past(formula: Formula) -> Formula:

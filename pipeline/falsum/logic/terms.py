@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from functools import reduce
+from itertools import product
 from typing import Any
 
 import numpy as np
 
-from falsum.logic.formula import Arithmetic, Label, Number, Signal, Term
+from falsum.logic.formula import Arithmetic, Label, Number, Signal, Term, TimedTerm, timed_terms
 
 FUNCTIONS: dict[str, np.ufunc] = {
     "abs": np.abs,
@@ -33,14 +34,20 @@ _OPERATIONS = FUNCTIONS | {
     "/": np.divide,
     "neg": np.negative,
 }
+_MONOTONE = ("+", "-", "*", "/", "neg", "sqrt", "exp", "ln", "log", "log10", "floor", "ceil")
+
+Bounds = tuple[Any, Any]
 
 
-def term_values(term: Term, signals: Mapping[str, np.ndarray], samples: Any = ...) -> Any:
+def term_values(term: Term, signals: Mapping[Any, np.ndarray], samples: Any = ...) -> Any:
     """The term at the index `samples` of the signals: an array, or a scalar if it reads none.
 
     Time is the signals' last axis. They must begin where the trace does: there `prev` repeats the value.
+    `signals` also holds the values of timed terms, and may hold those of a `prev`, under the term itself.
     """
     match term:
+        case TimedTerm() | Arithmetic("prev") if term in signals:
+            return signals[term][samples]
         case Signal(name):
             return signals[name][samples]
         case Number(value) | Label(value):
@@ -51,6 +58,47 @@ def term_values(term: Term, signals: Mapping[str, np.ndarray], samples: Any = ..
         case Arithmetic(operator, operands):
             return _apply(operator, [term_values(operand, signals, samples) for operand in operands])
     raise TypeError(f"Not a term: {term!r}")
+
+
+def term_bounds(
+    term: Term, signals: Mapping[Any, np.ndarray], samples: Any, timed: Mapping[Term, Bounds]
+) -> Bounds:
+    """The least and the greatest value of a term, from those of the timed terms in it."""
+    if isinstance(term, TimedTerm):
+        return timed[term]
+    if isinstance(term, Arithmetic) and timed_terms(term):
+        return _apply_to_bounds(term, [term_bounds(one, signals, samples, timed) for one in term.operands])
+    values = term_values(term, signals, samples)
+    return values, values
+
+
+def term_range(term: Term) -> Bounds:
+    """Between which values a term lies, whatever its signals do."""
+    if isinstance(term, Number):
+        return term.value, term.value
+    if isinstance(term, Arithmetic) and term.operator != "prev":
+        return _apply_to_bounds(term, [term_range(operand) for operand in term.operands])
+    return -np.inf, np.inf
+
+
+def _apply_to_bounds(term: Arithmetic, bounds: list[Bounds]) -> Bounds:
+    """Interval arithmetic: a function that is monotone in each operand has its extremes at the corners."""
+    operator, (first, *others) = term.operator, term.operands
+    squared = others == [first if operator == "*" else Number(2.0)] and operator in ("*", "pow")
+    if operator in ("abs", "hypot") or squared:  # these are monotone in the operands' sizes
+        bounds = [
+            (np.abs(np.clip(0, low, high)), np.maximum(np.abs(low), np.abs(high))) for low, high in bounds
+        ]
+    if operator in ("min", "max"):  # any number of operands, so not every corner is tried
+        return _apply(operator, [low for low, _ in bounds]), _apply(operator, [high for _, high in bounds])
+    corners = [_apply(operator, list(corner)) for corner in product(*bounds)]
+    sure: Any = operator in (*_MONOTONE, "abs", "hypot") or squared
+    if operator == "/":
+        sure = (bounds[1][0] > 0) | (bounds[1][1] < 0)
+    elif len(bounds) == 1:
+        sure = sure & ~np.isnan(corners[0])
+    sure = sure | reduce(np.logical_and, [np.logical_not(low < high) for low, high in bounds])
+    return np.where(sure, reduce(np.fmin, corners), -np.inf), np.where(sure, reduce(np.fmax, corners), np.inf)
 
 
 def term_error(term: Term, signals: Mapping[str, np.ndarray], errors: Mapping[str, float]) -> Any:

@@ -2,20 +2,25 @@
 
 import math
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
 
 from falsum.errors import FalsumError
 from falsum.logic import formula as f
+from falsum.logic.continuous import ContinuousPlan
+from falsum.logic.curves import Curve
 from falsum.logic.evaluation import judge
 from falsum.logic.formula import Formula
 from falsum.logic.grid import Grid
-from falsum.logic.kernels import TIE
-from falsum.logic.plan import Plan
+from falsum.logic.kernels import without_ties
+from falsum.logic.margins import source_curves
+from falsum.logic.plan import Plan, Steps
 from falsum.logic.signals import SignalReader
-from falsum.logic.steps import Pass, Step
-from falsum.logic.trace import Trace
+from falsum.logic.steps import Pass, Predicate, Step
+from falsum.logic.trace import Trace, as_written
+from falsum.logic.vertices import Vertices
 
 MAX_UNROLLED = 10_000_000
 
@@ -39,25 +44,70 @@ class Timeline:
 class Timelines:
     """A formula along a trace. `lines` has a timeline for each subformula, also of expanded operators.
 
+    `signals` has what `term_values` needs for the formula's terms: also `time`, and each timed term as far
+    as the trace goes.
+
     A lasso is unrolled until every subformula repeats with the loop, and then as far as a window can
     see from there. `fold` takes that tail back to the samples it repeats, and `origin` takes every
     sample back to the trace's own. Windows on a lasso count steps.
+
+    In continuous time, unless only its `own_rows` are wanted, `trace` gets the rows of `Vertices`.
     """
 
-    def __init__(self, formula: Formula, trace: Trace, prefix: bool = False) -> None:
+    def __init__(self, formula: Formula, trace: Trace, prefix: bool = False, own_rows: bool = False) -> None:
         self.formula, self.trace = formula, trace
         self.grid = Grid(trace.time, prefix or trace.stopped is not None)
         self.fold: np.ndarray | None = None
         self.origin: np.ndarray | None = None
+        self._terms: dict[Any, np.ndarray] = {}
+        self.steps: Steps
         signals = SignalReader([formula], self.grid).single(trace)
-        if trace.loop is not None:
-            self.fold, self.origin = _unroll(formula, self.grid.size, trace.loop)
+        if trace.between and trace.loop is None:
+            below, above = self._in_continuous_time(signals, own_rows)
+        else:
+            below, above = self._at_samples(signals)
+        self.lines = {node: _timeline(steps, below, above) for node, steps in self.steps.compiled.items()}
+        for (term, sign), step in self.steps.timed.items():
+            if sign > 0:
+                lower, upper = below.values[step][0], above.values[step][0]
+                self._terms[term] = without_ties(np.where(np.isfinite(lower), lower, upper))
+
+    @cached_property
+    def signals(self) -> dict[Any, np.ndarray]:
+        return {"time": as_written(self.trace.time), **self.trace.signals} | self._terms
+
+    def _at_samples(self, signals: dict[str, np.ndarray]) -> tuple[Pass, Pass]:
+        if self.trace.loop is not None:
+            self.fold, self.origin = _unroll(self.formula, self.grid.size, self.trace.loop)
             self.grid = Grid(np.arange(self.fold.size))
             signals = {name: values[:, self.origin] for name, values in signals.items()}
-        plan = Plan([formula], self.grid, everywhere=True)
+        self.steps = plan = Plan([self.formula], self.grid, everywhere=True)
         below, above = plan.bounds(signals, self.fold)
-        self.evaluation = judge(formula, plan.roots[0], below, above, self.grid)
-        self.lines = {node: _timeline(steps, below, above) for node, steps in plan.compiled.items()}
+        self.evaluation = judge(self.formula, plan.roots[0], below, above, self.grid)
+        return below, above
+
+    def _in_continuous_time(self, signals: dict[str, np.ndarray], own_rows: bool) -> tuple[Pass, Pass]:
+        self.steps = plan = ContinuousPlan([self.formula], self.grid, everywhere=True)
+        linear = {name for name in self.trace if self.trace.is_linear(name)}
+        below, above, lower, upper = plan.bounds(signals, linear)
+        self.evaluation = judge(self.formula, plan.roots[0], below, above, self.grid)
+
+        def rows(curve: Curve) -> np.ndarray:
+            return plan.algebra.at(curve, plan.time)[:, 1] if own_rows else vertices.values(curve)
+
+        if not own_rows:
+            self.grid = vertices = Vertices(plan, [lower, upper])
+            self.trace = vertices.resampled(self.trace, linear)
+            for step in plan.steps:
+                if isinstance(step, Predicate) and f.lag(step.term) and step.label is None:
+                    curves = source_curves(step.term, above, plan.time, {"time", *linear})
+                    self._terms |= {
+                        key: rows(curve) for key, curve in curves.items() if isinstance(key, f.Term)
+                    }
+        above.values = {step: rows(curve)[None] for step, curve in upper.items()}
+        if below is not above:
+            below.values = {step: rows(curve)[None] for step, curve in lower.items()}
+        return below, above
 
     def of_subformulas(self) -> dict[Formula, Timeline]:
         """The formula's own subformulas, parents first. A lasso shows its first time round the loop."""
@@ -69,11 +119,6 @@ class Timelines:
             node: Timeline(line.truth[:size], line.lower[:size], line.upper[:size])
             for node, line in lines.items()
         }
-
-
-def without_ties(values: np.ndarray) -> np.ndarray:
-    ties = (values == TIE) | (values == -TIE)
-    return np.where(ties, 0.0, values) if ties.any() else values
 
 
 def _timeline(steps: dict[tuple[float, bool], Step], below: Pass, above: Pass) -> Timeline:
@@ -98,6 +143,8 @@ def _unroll(formula: Formula, size: int, loop: int) -> tuple[np.ndarray, np.ndar
             f"In `{node}`, prev shifts a number, which has two values where a lasso's loop begins. "
             "Shift a whole condition, as in prev(x > 1)."
         )
+    for term in (node for node in f.all_nodes(formula) if isinstance(node, f.TimedTerm)):
+        raise FalsumError(f"`{term}` needs a trace over time, and a lasso has only steps.")
     period = size - loop
 
     def reach(node: Formula) -> int:

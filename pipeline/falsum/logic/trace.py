@@ -21,6 +21,11 @@ def check_between(between: str | None) -> str | None:
     return between
 
 
+def is_linear(values: ArrayLike, between: str | None) -> bool:
+    """Whether a signal ramps between its samples. Booleans and text never do."""
+    return between == "linear" and np.asarray(values).dtype.kind in "fiu"
+
+
 def time_stamps(time: ArrayLike) -> np.ndarray:
     """As floats. Dates become seconds since the first, and a single-precision 0.1 becomes 0.1."""
     if type(time) is np.ndarray and time.dtype == _FLOAT and time.ndim:
@@ -115,8 +120,7 @@ class Trace(Mapping[str, np.ndarray]):
         )
 
     def is_linear(self, name: str) -> bool:
-        """Whether a signal ramps between its samples. Booleans and text never do."""
-        return self[name].dtype.kind in "fiu" and self.interpolation.get(name, self.between) == "linear"
+        return is_linear(self[name], self.interpolation.get(name, self.between))
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self.signals:
