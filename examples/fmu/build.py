@@ -46,10 +46,11 @@ def description(version):
         variables.append('<Float64 name="time" valueReference="0" causality="independent"/>')
         structure = [f'<Output valueReference="{i}"/>' for i in OUTPUTS]
         structure += [f'<ContinuousStateDerivative valueReference="{i}"/>' for i in DERIVATIVES]
+    saves = 'canGetAndSetFMUstate="true"' if version == 2 else 'canGetAndSetFMUState="true"'
     return f"""<?xml version="1.0" encoding="UTF-8"?>
 <fmiModelDescription fmiVersion="{version}.0" modelName="sled" variableNamingConvention="structured" {header}>
-  <ModelExchange modelIdentifier="sled"/>
-  <CoSimulation modelIdentifier="sled" canHandleVariableCommunicationStepSize="true"/>
+  <ModelExchange modelIdentifier="sled" {saves}/>
+  <CoSimulation modelIdentifier="sled" canHandleVariableCommunicationStepSize="true" {saves}/>
   <UnitDefinitions>{"".join(f'<Unit name="{unit}"/>' for unit in ("m", "m/s", "N", "kg"))}</UnitDefinitions>
   <TypeDefinitions>{mode}</TypeDefinitions>
   <DefaultExperiment startTime="0" stopTime="10" stepSize="0.05"/>

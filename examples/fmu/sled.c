@@ -2,6 +2,7 @@
    It has a state event (a lap) and a time event (a tick). */
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { TIME, X, DX, V, DV, FORCE, BRAKE, MODE, MASS, THRUST, LAPS, TICKS, COUNT };
 static const double TRACK = 10, TICK = 0.25;
@@ -13,6 +14,7 @@ typedef void *Instance;
 typedef struct { double v[COUNT]; fmi2CallbackLogger log; void *host; } Sled;
 #define LOG(s, text) s->log(s->host, "sled", fmi2Error, "logStatusError", text)
 #define VALUES
+#define STATE(verb) fmi2##verb##FMUstate
 #else
 #include "fmi3Functions.h"
 #define F(name) fmi3##name
@@ -20,6 +22,7 @@ typedef void *Instance;
 typedef struct { double v[COUNT]; fmi3LogMessageCallback log; void *host; } Sled;
 #define LOG(s, text) s->log(s->host, fmi3Error, "logStatusError", text)
 #define VALUES , size_t values
+#define STATE(verb) fmi3##verb##FMUState
 #endif
 
 static double *current(Instance instance) {
@@ -80,6 +83,11 @@ F(Status) F(SetTime)(Instance s, double time) { return current(s)[TIME] = time, 
 F(Status) F(SetContinuousStates)(Instance s, const double x[], size_t n) {
     return current(s)[X] = x[0], current(s)[V] = x[1], F(OK);
 }
+F(Status) STATE(Get)(Instance s, void **state) {
+    return *state = memcpy(malloc(sizeof(double[COUNT])), current(s), sizeof(double[COUNT])), F(OK);
+}
+F(Status) STATE(Set)(Instance s, void *state) { return memcpy(current(s), state, sizeof(double[COUNT])), F(OK); }
+F(Status) STATE(Free)(Instance s, void **state) { return free(*state), *state = NULL, F(OK); }
 F(Status) F(ExitInitializationMode)(Instance s) {
     if (current(s)[MASS] > 0) return F(OK);
     LOG(((Sled *)s), "The mass must be positive.");

@@ -108,7 +108,8 @@ def test_runs_that_begin_alike_simulate_the_beginning_once(simulator, steps):
 def test_sharing_changes_no_trace(simulator, most_bytes, monkeypatch):
     monkeypatch.setattr(beginnings, "MOST_BYTES", most_bytes)
     model, rng = lock(simulator), np.random.default_rng(0)
-    with Runner(model, "always(n > 0)", sharing=True) as runner:
+    with Runner(model, "always(n > 0)") as runner:
+        runner.sharing = True
         for _ in range(150):
             stimulus = word("".join(rng.choice(KEYS, rng.integers(1, 8), p=[0.6, 0.2, 0.2])))
             shared, alone = runner.run(stimulus).trace, model.simulate(**stimulus.values(model))

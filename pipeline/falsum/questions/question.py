@@ -96,7 +96,7 @@ class Question(ABC):
         own = [name for name in signature(type(self)).parameters if name != "execution"]
         for key in options.keys() - {*EXECUTION, "workers", "initial"}:
             raise unknown_name("option", key, [*own, *EXECUTION, "workers"])
-        self.search = Search(*arguments, sampling=sampling, **options)
+        self.search = Search(*arguments, sampling=sampling, whole_runs=True, **options)
         self.execution = {key: value for key, value in options.items() if key in EXECUTION}
 
     def run(

@@ -19,7 +19,7 @@ class Confirmer:
 
     def __init__(self, runner: Runner, afresh: bool) -> None:
         self._runner, model = runner, runner.model
-        self._repeats, self.active = afresh, afresh or model.refinable or runner.sharing
+        self._repeats, self.active = afresh, afresh or model.refinable or model.stepped
         timeout = runner.timeout and runner.timeout * (FINER_TIME if model.refinable else 1)
         isolate = afresh or not isinstance(runner.executor, Inline)
         if self.active:
@@ -43,12 +43,15 @@ class Confirmer:
         """The simulation that stands for this input: `found`, or the one that corrects it."""
         if not self.active:
             return found
-        before = self._again.steps
-        confirmed = self._checked(found)
-        return _noted(confirmed, steps=(found.observation.steps or 0) + self._again.steps - before)
+        first, before = found.observation, self._again.steps
+        length = None if self._runner.model.whole_findings else first.length
+        checked = self._checked(_with_length(found, length))
+        steps = (first.steps or 0) + self._again.steps - before
+        return _noted(_with_length(checked, first.proposal.stimulus.length), steps=steps)
 
     def _checked(self, found: Observed) -> Observed:
-        if found.observation.branched:
+        first = found.observation
+        if first.branched or first.length != first.proposal.stimulus.length:
             found = self._from_the_start(found)
         if not found.observation.violated:
             return found
@@ -60,7 +63,10 @@ class Confirmer:
         return self._repeat(found) if self._repeats and not found.observation.confirmations else found
 
     def _from_the_start(self, found: Observed) -> Observed:
-        """A user's snapshot may lack part of the state, so nothing that rests on one is a finding."""
+        """A user's snapshot may lack part of the state, so nothing that rests on one is a finding.
+
+        This also completes a short run, if the model's findings are whole.
+        """
         first, again = found.observation, self._again.run(found.observation.proposal)
         if _violates_alike(first, again.observation) and bool(first.assertion) <= bool(
             again.observation.assertion
@@ -136,6 +142,13 @@ def _outcome(observation: Observation) -> str:
     if observation.failure is not None:
         return f"failed ({observation.failure.splitlines()[0]})"
     return f"had robustness {observation.robustness:.6g}"
+
+
+def _with_length(observed: Observed, length: int | None) -> Observed:
+    proposal = observed.observation.proposal
+    if length == proposal.stimulus.length:
+        return observed
+    return _noted(observed, proposal=replace(proposal, stimulus=replace(proposal.stimulus, length=length)))
 
 
 def _noted(observed: Observed, **facts: object) -> Observed:

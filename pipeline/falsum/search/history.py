@@ -159,6 +159,7 @@ def _remarks(result: Result) -> list[str]:
         f"An assertion of the model failed: {str(run.assertion).rstrip('.')}."
         for run in result.assertions[:1]
     ]
+    remarks += result.model.remarks
     if result.no_effect:
         remarks.append("The inputs had no effect: every simulation gave the same outputs.")
     if not all(run.repeatable for run in result.counterexamples):

@@ -25,6 +25,7 @@ from falsum.search.repeats import Repeats
 from falsum.search.result import Result, Simulation
 from falsum.search.reuse import Reuse
 from falsum.search.runner import Observed, Runner
+from falsum.search.shortcuts import may_share, stop_when_settled
 from falsum.search.strategy import Observation, Proposal, Strategy
 from falsum.search.strategy_catalog import StrategySpec, make_strategy
 from falsum.search.watchdog import CONTROL, Watchdog
@@ -48,6 +49,7 @@ class Search:
     """Making one checks its arguments, which are those of `falsify`, and simulates nothing.
 
     When `sampling`, violations are data, and only one that is the worst so far is confirmed.
+    With `whole_runs`, none ends once the formula is settled, since its trace serves other ends too.
     """
 
     def __init__(
@@ -67,21 +69,19 @@ class Search:
         reuse: Iterable[Result | Simulation] = (),
         confirm: bool = False,
         sampling: bool = False,
+        whole_runs: bool = False,
     ) -> None:
         _check(model, seed)
         self.model, self.budget, self._sampling = model, Budget.of(budget), sampling
         self.problem, each = problems_of(model, formula, parameterization)
         self.space, self.history = self.problem.space, History(model, self.problem, each)
         judge = Judge(model, self.problem.formula, [problem.formula for problem in each.values()])
-        self.runner = Runner(
-            model,
-            judge,
-            workers=workers,
-            timeout=timeout,
-            isolate=isolate,
-            cluster=cluster,
-            sharing=not sampling,
-        )
+        self.runner = Runner(model, judge, workers=workers, timeout=timeout, isolate=isolate, cluster=cluster)
+        self.runner.sharing = may_share(model) and not sampling
+        if not (sampling or whole_runs):
+            stop_when_settled(
+                self.runner, self.budget, [one.formula for one in each.values() or [self.problem]]
+            )
         self._confirmer = Confirmer(self.runner, afresh=confirm)
         with watching(loading=True) as self.strategy_opened:
             self._targets = []
@@ -147,8 +147,8 @@ class Search:
             self.runner.submit(proposal)
         while not (reason := self._ended()):
             while self._has_room():
-                if proposal := self._propose():
-                    self.runner.submit(proposal)
+                if new := self._propose():
+                    self.runner.submit(new)
             if self._pending:
                 self._collect(deadline, observers)
         # What is under way has been paid for, so it gets about the time that it should need.

@@ -30,7 +30,7 @@ class Simulation:
     @property
     def stimulus(self) -> Stimulus:
         stimulus, length = self.observation.proposal.stimulus, self.observation.length
-        return stimulus if length is None else replace(stimulus, length=length)
+        return stimulus if length == stimulus.length else replace(stimulus, length=length)
 
     @property
     def values(self) -> dict[str, Any]:

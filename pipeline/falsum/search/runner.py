@@ -14,10 +14,11 @@ from falsum.logic.trace import Trace
 from falsum.search.judge import Judge
 from falsum.search.strategy import Observation, Proposal
 from falsum.systems.execution import Executor, Inline, Outcome
-from falsum.systems.model import SHARING, Model
+from falsum.systems.model import LENGTH, SHORTCUTS, Model
 from falsum.systems.packing import pack
 from falsum.systems.pool import Pool
 from falsum.systems.stepping.driver import Driver
+from falsum.systems.stepping.run import Shortcuts
 from falsum.systems.watching import Files, add
 
 
@@ -31,7 +32,9 @@ class Runner:
 
     Simulations run in the caller's process unless there are several `workers`, a `timeout` in seconds,
     the address of a Dask `cluster`, or `isolate` is set. On a cluster, one worker means all that it has.
-    With `sharing`, the runs of a model that steps go on from earlier ones that begin alike.
+
+    A model that steps can save samples. With `sharing`, its runs go on from earlier ones that begin alike.
+    They end after `length` samples, or once all formulas in `until` are violated.
     """
 
     def __init__(
@@ -43,16 +46,15 @@ class Runner:
         timeout: float | None = None,
         isolate: bool = False,
         cluster: str | None = None,
-        sharing: bool = False,
     ) -> None:
         require_positive("workers", workers, Integral)
         if timeout is not None:
             require_positive("timeout", timeout)
         self.model, self.judge = model, formula if isinstance(formula, Judge) else Judge(model, formula)
         self.timeout, self.cluster = timeout, cluster
-        self.sharing = sharing and model.stepped
-        driven = model.driven_by(Driver()) if model.stepped else model
-        self.executor = _executor(driven, workers, timeout, isolate, cluster)
+        self.sharing, self.length = False, model.time.size
+        self.until: tuple[Formula, ...] = ()
+        self.executor = _executor(model.driven_by(Driver()), workers, timeout, isolate, cluster)
         self.has_worked = False  # from then on, malformed outputs are the fault of one simulation
         self.steps = 0  # of all simulations so far
         self.opened: Files = {}  # by all simulations so far
@@ -91,7 +93,11 @@ class Runner:
         ticket = next(self._tickets)
         self._running[ticket] = proposal
         values = proposal.stimulus.values(self.model)
-        self.executor.submit(ticket, values | {SHARING: True} if self.sharing else values)
+        if self.model.stepped or self.sharing:
+            # A short run is as long as its strategy wants it, and too cheap to watch.
+            until = self.until if proposal.stimulus.length is None else ()
+            values |= {LENGTH: self.most_steps(proposal), SHORTCUTS: Shortcuts(self.sharing, until)}
+        self.executor.submit(ticket, values)
 
     def collect(self, seconds: float = math.inf) -> Observed | None:
         """The next simulation to finish, or None if there is none within `seconds`."""
@@ -108,7 +114,7 @@ class Runner:
         return Observed(observation.with_all(steps=steps, branched=branched), trace)
 
     def most_steps(self, proposal: Proposal) -> int:
-        return proposal.stimulus.length or self.model.time.size
+        return (proposal.stimulus.length or self.length) if self.model.stepped else self.model.time.size
 
     def _judged(self, proposal: Proposal, outcome: Outcome) -> Observed:
         add(self.opened, outcome.opened)

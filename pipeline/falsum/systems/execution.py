@@ -37,6 +37,8 @@ class Outcome:
 def attempt(model: Model, values: Mapping[str, Any]) -> Outcome:
     if model.builtin:
         return _attempt(model, values)
+    if model.driver:
+        model.driver.effort = None
     with watching() as opened:
         outcome = _attempt(model, values)
     return replace(outcome, opened=opened, effort=model.driver.effort if model.driver else None)

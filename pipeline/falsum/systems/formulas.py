@@ -51,8 +51,10 @@ def check_formula(model: Model, formula: Formula, role: str) -> None:
         raise FalsumError(
             f"The {role} needs {needed:g} time units, but the horizon of '{model.name}' is {horizon:g}{cut}."
         )
-    known = [*model.variables, *model.outputs, "time"]
     for name in signal_names(formula):
+        if role != "cost" and name not in (*model.variables, *model.outputs, "time"):
+            model.record(name)  # a cost comes too late for that: it reads traces that exist
+        known = [*model.variables, *model.outputs, "time"]
         if model.outputs and name not in known:
             raise unknown_name("signal", name, known)
     for node in f.subformulas(formula):

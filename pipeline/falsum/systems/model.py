@@ -4,7 +4,6 @@ import inspect
 import math
 from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from copy import copy
-from itertools import pairwise
 from numbers import Real
 from types import MappingProxyType
 from typing import Any, Self
@@ -19,14 +18,15 @@ from falsum.systems.outputs import scalars_of, signals_of
 from falsum.systems.readings import OutputReader
 from falsum.systems.references import describe, printable
 from falsum.systems.stepping.driver import Driver
-from falsum.systems.stepping.protocol import Steppable
+from falsum.systems.stepping.run import Job, Shortcuts
+from falsum.systems.stepping.steppable import Steppable
 from falsum.systems.variables import Input, Parameter
 
 MOST_SAMPLES = 20_000_000
 REFINEMENT = "_refinement"  # among a simulation's values, where it needed a finer integration
 FINEST = 3
 LENGTH = "_length"  # among a simulation's values, where it has only so many samples
-SHARING = "_sharing"  # among them, where it may go on from an earlier simulation
+SHORTCUTS = "_shortcuts"  # among them, where a search lets it leave samples out
 SHORT = "The run was cut short, as no more of it was needed."  # such a trace's `stopped`
 
 Constraints = str | Formula | Iterable[str | Formula]
@@ -50,13 +50,14 @@ class Model:
 
     builtin = False  # built-in plants are trusted not to hang or crash
     driver: Driver | None = None  # if it steps: what runs it, and may remember its earlier runs
+    remarks: tuple[str, ...] = ()  # what a reader of any result should know
     remake: Callable[[], "Model"] | None = None  # loads it again, for a worker to which it cannot be sent
     opened: Mapping[str, str] = MappingProxyType({})  # the files that loading it opened
     as_loaded: tuple[Mapping[str, Parameter], tuple[str | Formula, ...]] = ({}, ())  # the rules of `remake()`
 
     def __init__(
         self,
-        function: Callable[..., Mapping[str, Any]] | Steppable,
+        function: Callable[..., Mapping[str, Any]],
         inputs: Mapping[str, Any] | None = None,
         parameters: Mapping[str, Any] | None = None,
         *,
@@ -86,11 +87,8 @@ class Model:
         self.instances = dict(instances or {})
         for twice in self.inputs.keys() & self.parameters.keys():
             raise FalsumError(f"'{twice}' is both an input and a parameter.")
-        if isinstance(function, Steppable):
-            self.stochastic = bool(stochastic)
-        else:
-            self.stochastic = takes_seed(function, self.variables) if stochastic is None else stochastic
-            self.check_arguments(function, leading=int(self.timed))
+        self.stochastic = takes_seed(function, self.variables) if stochastic is None else stochastic
+        self.check_arguments(function, leading=int(self.timed))
 
     def check_arguments(self, function: Callable[..., Any], leading: int, but: Container[str] = ()) -> None:
         """Refuse a function that cannot take `leading` arguments and then the model's values by name."""
@@ -122,12 +120,22 @@ class Model:
     @property
     def stepped(self) -> bool:
         """Whether a run can be short, and go on where the one before it ended."""
-        return isinstance(self.function, Steppable)
+        return isinstance(self.function, Steppable) and self.function.short_runs
 
     @property
     def snapshots(self) -> bool:
         """Whether a run can branch from any earlier one."""
-        return isinstance(self.function, Steppable) and self.function.snapshots
+        return isinstance(self.function, Steppable) and self.function.branching.snapshots > 0
+
+    @property
+    def whole_findings(self) -> bool:
+        """Whether a counterexample goes on to the horizon after its violation."""
+        return not isinstance(self.function, Steppable) or self.function.whole_findings
+
+    def record(self, name: str) -> None:
+        """From now on give this output too, if the system has it. The copies of this model do so as well."""
+        if isinstance(self.function, Steppable) and (unit := self.function.record(name)) is not None:
+            self.outputs.setdefault(name, unit)
 
     def driven_by(self, driver: Driver) -> Self:
         model = copy(self)
@@ -157,7 +165,7 @@ class Model:
         return model
 
     def check_names(self, values: Collection[str]) -> None:
-        variables, settings = self.variables, [REFINEMENT, LENGTH, SHARING] + ["seed"] * self.stochastic
+        variables, settings = self.variables, [REFINEMENT, LENGTH, SHORTCUTS] + ["seed"] * self.stochastic
         for name in values:
             if name not in variables and name not in settings:
                 raise unknown_name("input or parameter", name, variables)
@@ -191,7 +199,7 @@ class Model:
         variables = self.variables
         given = {name: self.signal(name, values[name]) for name in variables}
         length = min(values.pop(LENGTH, math.inf), self.time.size)
-        sharing = values.pop(SHARING, False)
+        shortcuts = values.pop(SHORTCUTS, Shortcuts())
         arguments = values | {name: given[name].copy() for name in self.inputs}
         for name, rules in self.parameters.items():
             if not rules.discrete and not np.ndim(values[name]):  # `np.full(n, 3)` would hold whole numbers
@@ -202,17 +210,22 @@ class Model:
         if self.refinable:
             arguments["refinement"] = refinement
         try:
-            if isinstance(self.function, Steppable):
-                inputs = {name: arguments.pop(name) for name in self.inputs}
-                driver = self.driver or Driver()
-                outputs = driver.run(self.function, self.time, inputs, arguments, length, sharing)
-            elif self.timed:
-                outputs, length = self.function(self.time.copy(), **arguments), self.time.size
-            else:
+            if not self.timed:
                 return self.trace(given | scalars_of(self.function(**arguments)))
+            outputs, is_short = self._outputs(arguments, length, shortcuts)
         except (SimulationError, AssertionError) as error:
             return self._stopped_trace(given, error)
-        return self._reader.read(given, signals_of(outputs), SHORT if length < self.time.size else None)
+        return self._reader.read(given, signals_of(outputs), SHORT if is_short else None)
+
+    def _outputs(self, arguments: dict[str, Any], length: int, shortcuts: Shortcuts) -> tuple[Any, bool]:
+        """Also says if the run was cut short."""
+        if not isinstance(self.function, Steppable):
+            return self.function(self.time.copy(), **arguments), False
+        if not self.stepped:
+            length, shortcuts = self.time.size, shortcuts._replace(until=())
+        driver = self.driver or Driver()
+        outputs = self.function.simulate(Job.of(self.time, arguments, length, shortcuts), driver)
+        return outputs, length < self.time.size or driver.stopped_early
 
     def _stopped_trace(
         self, given: Mapping[str, np.ndarray], error: SimulationError | AssertionError
@@ -270,14 +283,6 @@ def time_axis(horizon: Any, step: Any) -> np.ndarray:
     if steps < 1 - 1e-6:
         raise FalsumError(f"The step, {step:g}, is longer than the horizon, {horizon:g}.")
     return np.arange(math.floor(steps + 1e-6) + 1) * float(step)
-
-
-def stretches(signals: Iterable[np.ndarray], samples: int) -> list[tuple[int, int]]:
-    """The samples between which no input switches. A switch at the last sample gets an empty stretch."""
-    switches = np.zeros(samples - 1, bool)
-    for signal in signals:
-        switches |= signal[1:] != signal[:-1]
-    return list(pairwise([0, *(np.flatnonzero(switches) + 1).tolist(), samples - 1]))
 
 
 def units_of(outputs: Mapping[str, str] | Iterable[str] | None) -> dict[str, str]:

@@ -17,9 +17,18 @@ def signals_of(returned: Any) -> dict[str, np.ndarray]:
 
     The arrays are copies, since a simulator may write its next results into the same ones.
     """
-    columns = list(_columns(returned).items())
-    refuse_twins([name for name, _ in columns])
-    return {name: as_signal(name, signal) for name, signal in columns}
+    signals = [
+        pair for name, signal in _columns(returned).items() for pair in _split(name, as_signal(name, signal))
+    ]
+    refuse_twins([name for name, _ in signals])
+    return dict(signals)
+
+
+def _split(name: str, signal: np.ndarray) -> list[tuple[str, np.ndarray]]:
+    """An output with a vector at each time is a signal for each entry, as in `position[0]`."""
+    if signal.ndim != 2:
+        return [(name, signal)]
+    return [(f"{name}[{i}]", column) for i, column in enumerate(signal.T.copy())]
 
 
 def scalars_of(returned: Any) -> dict[str, np.ndarray]:

@@ -22,14 +22,7 @@ def pack(model: Model) -> bytes:
     try:
         pickled = _pickled(model)
     except Exception as error:
-        if model.remake is None:
-            raise FalsumError(
-                f"Model '{model.name}' cannot be sent to a worker process: {error}. Put it in a file and "
-                "load it with load_model('file.py:name'), so that each worker makes its own."
-            ) from None
-        stand_in: Any = copy(model)
-        stand_in.function = _Remade(model.remake)
-        pickled = _pickled(stand_in)
+        pickled = _pickled_recipe(model, error)
     return pickle.dumps((os.getcwd(), [os.path.abspath(path) for path in sys.path], own_modules(), pickled))
 
 
@@ -56,15 +49,33 @@ def _pickled(model: Model) -> bytes:
     return buffer.getvalue()
 
 
+def _pickled_recipe(model: Model, obstacle: Exception) -> bytes:
+    """The model without its function, which the worker then loads as this process did."""
+    if model.remake is not None:
+        stand_in: Any = copy(model)
+        stand_in.function = _Remade(model.remake, list(model.outputs))
+        with suppress(Exception):  # what it was loaded with may be the very obstacle
+            return _pickled(stand_in)
+    raise FalsumError(
+        f"Model '{model.name}' cannot be sent to a worker process: {obstacle}. Put it in a file and load it "
+        "with load_model('file.py:name'), so that each worker makes its own. Or simulate in this process: "
+        "workers=1, no timeout, and on the command line isolate=false."
+    )
+
+
 class _Remade:
     """Unpickles as the function of a model that is made anew, such as one that holds a library handle."""
 
-    def __init__(self, remake: Any) -> None:
-        self.remake = remake
+    def __init__(self, remake: Any, outputs: list[str]) -> None:
+        self.remake, self.outputs = remake, outputs
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _function_of, (self.remake,)
+        return _function_of, (self.remake, self.outputs)
 
 
-def _function_of(remake: Any) -> Any:
-    return remake().function
+def _function_of(remake: Any, outputs: list[str]) -> Any:
+    model = remake()
+    for name in outputs:
+        if name not in model.outputs:
+            model.record(name)
+    return model.function

@@ -12,4 +12,7 @@ def stopped_by(error: Exception, outputs: Any) -> Exception:
         return FalsumError(error)
     if isinstance(error, AssertionError | ModelAssertionError):
         return ModelAssertionError(str(error) or describe(error), outputs)
-    return SimulationError(error if isinstance(error, SimulationError) else describe(error), outputs)
+    if isinstance(error, SimulationError):
+        error.outputs = outputs
+        return error
+    return SimulationError(describe(error), outputs)

@@ -1,10 +1,12 @@
 """The options of each config group, described."""
 
+from pathlib import Path
 from typing import Any
 
 from falsum.errors import FalsumError, unknown_name
 from falsum.search.strategy_catalog import summary
 from falsum.systems.catalog import adapters, load_model
+from falsum.systems.execution import extra
 from falsum.systems.variables import Parameter
 from falsum.workflows.config.choices import texts
 from falsum.workflows.config.groups import config_folders, description, option_names, options
@@ -23,7 +25,11 @@ PLURALS = {
 
 def list_options(what: str | None = None) -> dict[str, dict[str, list[str]]]:
     """Lines about each option, by group and name. `what` selects a group, a model or a model's file."""
-    if what and (":" in what or what.lower().endswith((".py", ".fmu"))):
+    if what and what.lower().endswith(".fmu"):
+        with extra("fmu", "An FMU"):
+            from falsum.systems.fmi.summary import summary as fmu_summary
+        return {"model": {what: fmu_summary(Path(what).expanduser().resolve())}}
+    if what and (":" in what or what.lower().endswith(".py")):
         return {"model": {what: _signals({"name": what})}}
     chosen = {
         group: option_names(group) for group, plural in PLURALS.items() if what in (None, group, plural)

@@ -77,9 +77,8 @@ def shrink(
     formula = next(own, result).formula
     if not run.repeatable:
         return Shrunk(run, run, 0, "It is not repeatable, so it is left as it was found.", formula)
-    with Runner(
-        result.model, formula, timeout=timeout, isolate=isolate, cluster=cluster, sharing=True
-    ) as runner:
+    with Runner(result.model, formula, timeout=timeout, isolate=isolate, cluster=cluster) as runner:
+        runner.sharing = result.model.snapshots
         heed(runner, result.refuted)
         candidates = Candidates(runner, run, budget, seconds, cost_of(result.model, cost), keep, memory)
         end = _decisive_time(candidates)

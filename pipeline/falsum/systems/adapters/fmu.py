@@ -13,10 +13,12 @@ from falsum.systems.variables import fields_of
 
 with extra("fmu", "An FMU"):
     from falsum.systems.fmi.description import (
+        OUTPUT_ALIAS,
         Scalar,
         capabilities,
         experiment,
         fixed_step,
+        initial_of,
         read,
         scalars,
         states,
@@ -53,11 +55,19 @@ def build(
     for name in (*(inputs or {}), *ranges, *units_of(outputs), *start):
         if name not in variables:
             raise unknown_name(f"variable of {path.name}:", name, variables)
-    _check_settings(variables, [*(inputs or {}), *ranges], start, path)
     parameter_names = {
-        name: name if variables[name].variable.causality in ("input", "parameter") else f"{name}_0"
+        initial_of(name, variables): name
+        if variables[name].variable.causality in ("input", "parameter")
+        else f"{name}_0"
         for name in ranges
     }
+    searched_names = [*(inputs or {}), *(initial_of(name, variables) for name in ranges)]
+    _check_settings(
+        variables, searched_names, [(initial_of(name, variables), one) for name, one in start.items()], path
+    )
+    ranges, start = (
+        {initial_of(name, variables): one for name, one in given.items()} for given in (ranges, start)
+    )
     recorded = _recorded(variables, states(description), units_of(outputs))
     if not recorded:
         raise FalsumError(f"{path.name} declares no outputs. Name the variables to record in 'outputs'.")
@@ -92,18 +102,33 @@ def build(
     if interface == "cosimulation" and not math.isclose(steps, round(steps), rel_tol=1e-6):
         # The FMU would not complain, but take its inputs late and repeat old outputs.
         raise FalsumError(f"{path.name} advances by {fixed:g}, so 'step' must be a multiple of that.")
+    model.remarks = _left_alone(variables, [*model.inputs, *ranges, *start])
     return model
 
 
+def input_names(path: str | os.PathLike[str]) -> set[str]:
+    variables = scalars(read(Path(path).expanduser().resolve()))
+    return {name for name, scalar in variables.items() if scalar.variable.causality == "input"}
+
+
+def _left_alone(variables: dict[str, Scalar], named: list[str]) -> tuple[str, ...]:
+    """A search says nothing about other values of an input that it did not vary."""
+    used = {variables[name] for name in named}
+    left = {
+        scalar: name for name, scalar in reversed(variables.items()) if scalar.variable.causality == "input"
+    }
+    values = [f"{name} = {scalar.start}" for scalar, name in reversed(left.items()) if scalar not in used]
+    return (f"Inputs with no range stayed at their start values: {', '.join(values)}.",) if values else ()
+
+
 def _check_settings(
-    variables: Mapping[str, Scalar], searched: list[str], start: Mapping[str, Any], path: Path
+    variables: Mapping[str, Scalar], searched: list[str], start: list[tuple[str, Any]], path: Path
 ) -> None:
     """Each value must take effect, or a counterexample would show one that the FMU never had."""
     named: dict[Scalar, str] = {}
-    for name in (*searched, *start):
+    for name in (*searched, *(name for name, _ in start)):
         variable = variables[name].variable
-        settable = variable.causality in ("input", "parameter") or variable.initial in ("exact", "approx")
-        if not settable or variable.variability == "constant" or variable.causality == "structuralParameter":
+        if not variables[name].settable:
             raise FalsumError(f"'{name}' cannot be set: {path.name} calculates it or holds it constant.")
         if variable.initial == "approx" and name in searched:
             raise FalsumError(f"'{name}' cannot be searched: {path.name} takes its start only as a guess.")
@@ -111,14 +136,18 @@ def _check_settings(
             fault = f"'{name}' is set twice" if other == name else f"'{other}' and '{name}' are one variable"
             raise FalsumError(f"{fault}. Name it once among 'inputs', 'parameters' and 'start'.")
         named[variables[name]] = name
-    for name, value in start.items():
+    for name, value in start:
         variables[name].check(name, value)
 
 
 def _recorded(variables: Mapping[str, Scalar], states: set[Any], named: Mapping[str, str]) -> dict[str, str]:
     """The outputs, the states and those that the user has `named`, with their units."""
     outputs = [name for name, scalar in variables.items() if scalar.variable.causality == "output"]
-    integrated = [name for name, scalar in variables.items() if scalar.variable in states]
+    integrated = [
+        name
+        for name, scalar in variables.items()
+        if scalar.variable in states and not name.startswith(OUTPUT_ALIAS)
+    ]
     own = [name for name in (*outputs, *integrated) if variables[name].variable.type != "String"]
     return {name: named.get(name) or variables[name].attribute("unit") or "" for name in (*own, *named)}
 
@@ -153,7 +182,10 @@ def _rules(name: str, scalar: Scalar, spec: Any) -> dict[str, Any]:
         for label in set(given.get("choices", ())) - set(rules["choices"]):
             raise unknown_name(f"choice of '{name}':", label, rules["choices"])
     if not _has_range(rules := rules | given):
-        raise FalsumError(f"The FMU gives no range for '{name}'. Give it one, or a fixed value in 'start'.")
+        how = f", as in inputs.{name}=[0,1]" * (scalar.variable.causality == "input")
+        raise FalsumError(
+            f"The FMU gives no range for '{name}'. Give it one{how}, or a fixed value in 'start'."
+        )
     return rules
 
 

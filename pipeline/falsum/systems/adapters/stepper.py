@@ -1,17 +1,19 @@
 """A Python class with state, which takes the inputs of one sample at a time."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
 from inspect import isclass, isfunction
 from typing import Any
 
-import numpy as np
-
 from falsum.errors import FalsumError
 from falsum.systems.model import Model, takes_seed
 from falsum.systems.references import blaming, resolve
-from falsum.systems.stepping.protocol import Inputs, Run, Steppable
+from falsum.systems.stepping.driver import Branching
+from falsum.systems.stepping.run import Job, Run
+from falsum.systems.stepping.steppable import Steppable
+
+_SNAPSHOTS = 256  # a run: one after each sample of all but long ones
 
 
 def build(simulator: Any, *, horizon: float, step: float = 1, **options: Any) -> Model:
@@ -35,7 +37,7 @@ def build(simulator: Any, *, horizon: float, step: float = 1, **options: Any) ->
     model.check_arguments(
         kind.step, int(kind is make and isfunction(kind.step)), but=[*model.parameters, "seed"]
     )
-    stepper.snapshots = hasattr(kind, "snapshot") and hasattr(kind, "restore")
+    stepper.has_snapshots = hasattr(kind, "snapshot") and hasattr(kind, "restore")
     return model
 
 
@@ -49,9 +51,37 @@ def _example(make: Callable[..., Any], model: Model) -> Any:
 @dataclass
 class Stepper(Steppable):
     make: Callable[..., Any]
+    has_snapshots: bool = False
+    whole_findings = False
 
-    def start(self, t: np.ndarray, parameters: Mapping[str, Any]) -> Run:
-        return _Instance(self.make(**parameters))
+    @property
+    def branching(self) -> Branching:
+        return Branching(_SNAPSHOTS * self.has_snapshots)
+
+    def start(self, job: Job, snapshot: list[Any] | None) -> Run:
+        instance = self.make(**job.parameters)
+        if snapshot is not None:
+            instance.restore(snapshot[0])
+            # `restore` may have made the snapshot itself the state, which the next step would change.
+            snapshot[0] = instance.snapshot()
+        return _Instance(job, instance)
+
+
+@dataclass
+class _Instance(Run):
+    job: Job
+    instance: Any
+
+    def advance(self, first: int, end: int, rows: list[Any]) -> None:
+        for sample in range(first, end):
+            outputs = self.instance.step(**self.job.inputs_at(sample))
+            if not hasattr(outputs, "items"):
+                raise FalsumError(
+                    "'step' must return a mapping from output names to this sample's values, "
+                    f"as in `return {{'reply': reply}}`, not {type(outputs).__name__}."
+                )
+            # The next step may write into the same mapping and arrays.
+            rows.append({name: copy(value) for name, value in outputs.items()})
 
     def outputs(self, rows: list[dict[str, Any]]) -> dict[str, list[Any]]:
         for sample, row in enumerate(rows):
@@ -62,25 +92,6 @@ class Stepper(Steppable):
                 )
         return {name: [row[name] for row in rows] for name in rows[0]}
 
-
-class _Instance(Run):
-    def __init__(self, instance: Any) -> None:
-        self._instance = instance
-
-    def advance(self, inputs: Inputs, first: int, end: int, rows: list[Any]) -> None:
-        columns = {name: signal[first:end].tolist() for name, signal in inputs.items()}
-        for k in range(end - first):
-            outputs = self._instance.step(**{name: column[k] for name, column in columns.items()})
-            if not hasattr(outputs, "items"):
-                raise FalsumError(
-                    "'step' must return a mapping from output names to this sample's values, "
-                    f"as in `return {{'reply': reply}}`, not {type(outputs).__name__}."
-                )
-            # The next step may write into the same mapping and arrays.
-            rows.append({name: copy(value) for name, value in outputs.items()})
-
-    def snapshot(self) -> Any:
-        return self._instance.snapshot()
-
-    def restore(self, state: Any) -> None:
-        self._instance.restore(state)
+    def snapshot(self) -> list[Any]:
+        """In a list, so that `start` can replace it."""
+        return [self.instance.snapshot()]

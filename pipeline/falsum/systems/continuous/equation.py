@@ -10,10 +10,13 @@ import numpy as np
 from falsum.errors import FalsumError, SimulationError, unknown_name
 from falsum.systems.continuous.integration import Integration
 from falsum.systems.continuous.solver import Solver, Step
-from falsum.systems.model import stretches
 from falsum.systems.references import resolve_function
-from falsum.systems.stopping import stopped_by
+from falsum.systems.stepping.driver import Branching
+from falsum.systems.stepping.run import Job
+from falsum.systems.stepping.steppable import Steppable
+from falsum.systems.stepping.stretches import StretchRun
 
+_SNAPSHOTS = 64  # a run; each costs less than the solver's restart beside it
 _PILED_UP = 1e-4  # an event that recurs within this many samples could next be missed
 
 
@@ -47,7 +50,7 @@ class Event:
 
 
 @dataclass(frozen=True)
-class Equation:
+class Equation(Steppable):
     rhs: Callable[..., Any]
     states: Mapping[str, Any]
     events: tuple[Event, ...]
@@ -56,34 +59,56 @@ class Equation:
     rtol: float
     atol: float
 
-    def __call__(self, t: np.ndarray, /, refinement: int = 0, **values: Any) -> dict[str, Any]:
-        start = [s if isinstance(s, Real) else values.pop(f"{name}_0") for name, s in self.states.items()]
-        signals = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
-        run = EquationIntegration(self, t, np.array(start, float), refinement)
-        try:
-            # The solver restarts at each switch, so that it neither smears a jump nor steps over a pulse.
-            for first, last in stretches(signals.values(), len(t)):
-                run.switch(values | {name: signal[first].item() for name, signal in signals.items()})
-                run.advance(t[last])
-            run.record_due()
-        except Exception as error:
-            if not run.stamps and not isinstance(error, SimulationError):
-                raise
-            run.record_last()
-            raise stopped_by(error, self._outputs(run, t, values)) from error
-        return self._outputs(run, t, values)
+    @property
+    def short_runs(self) -> bool:
+        return self.observe is None  # which sees the whole run, and so may look ahead
 
-    def _outputs(self, run: "EquationIntegration", t: np.ndarray, values: dict[str, Any]) -> dict[str, Any]:
-        time, states = np.array(run.stamps), np.hstack(run.columns)
-        outputs = {"time": time} | dict(zip(self.states, states, strict=True))
-        if self.observe is None:
+    @property
+    def branching(self) -> Branching:
+        return Branching(_SNAPSHOTS, anywhere=False)
+
+    def start(self, job: Job, snapshot: Any) -> "EquationRun":
+        run = EquationRun(self, job)
+        if snapshot is not None:
+            run.restore(snapshot)
+        return run
+
+
+class EquationRun(StretchRun):
+    """The solver restarts at each switch, so that it neither smears a jump nor steps over a pulse."""
+
+    simulation: "EquationIntegration"
+
+    def __init__(self, equation: Equation, job: Job) -> None:
+        self._equation, self.job, self._parameters = equation, job, dict(job.parameters)
+        refinement = self._parameters.pop("refinement", 0)
+        start = [
+            state if isinstance(state, Real) else self._parameters.pop(f"{name}_0")
+            for name, state in equation.states.items()
+        ]
+        self.simulation = EquationIntegration(equation, job.t, np.array(start, float), refinement)
+
+    def switch(self, sample: int) -> None:
+        self.simulation.switch(self._parameters | self.job.inputs_at(sample))
+
+    def salvage(self, error: Exception) -> None:
+        if self.simulation.stamps or isinstance(error, SimulationError):
+            self.simulation.record_last()
+
+    def outputs(self, rows: list[Any]) -> dict[str, Any]:
+        stamps, values = zip(*rows, strict=True)
+        time, states = np.array(stamps), np.array(values).T.copy()
+        outputs = {"time": time} | dict(zip(self._equation.states, states, strict=True))
+        if self._equation.observe is None:
             return outputs
-        sample = np.searchsorted(t, time, "right") - 1
-        values = {name: value[sample] if np.ndim(value) else value for name, value in values.items()}
-        return outputs | dict(self.observe(time, states, **values))
+        sample = np.searchsorted(self.job.t, time, "right") - 1
+        inputs = {name: signal[sample] for name, signal in self.job.inputs.items()}
+        return outputs | dict(self._equation.observe(time, states, **self._parameters, **inputs))
 
 
 class EquationIntegration(Integration):
+    STATE = (*Integration.STATE, "_guards", "_last_fired")
+
     def __init__(self, equation: Equation, samples: np.ndarray, state: np.ndarray, refinement: int) -> None:
         solver = Solver(
             equation.method,
@@ -95,7 +120,6 @@ class EquationIntegration(Integration):
             may_retry=lambda error: not isinstance(error, FalsumError),
         )
         super().__init__(solver, samples, state)
-        self.columns: list[np.ndarray] = []
         self._rhs, self._events = equation.rhs, equation.events
         self._values: dict[str, Any] = {}
         self._directions = np.array([event.direction for event in self._events])
@@ -122,7 +146,7 @@ class EquationIntegration(Integration):
 
     def record(self, times: list[float], states: np.ndarray) -> None:
         self.stamps += times
-        self.columns.append(states)
+        self.rows += states.T.tolist()
 
     def finish_step(self, step: Step, crossing: tuple[float, float] | None) -> bool:
         if crossing is None:

@@ -3,6 +3,8 @@
 import math
 from abc import ABC, abstractmethod
 from bisect import bisect_left, insort
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +20,7 @@ class Integration(ABC):
     On the event's surface itself, rounding would decide on which side a signal lies.
     """
 
+    STATE: tuple[str, ...] = ("now", "state", "first_step", "next_time_event")
     next_time_event = math.inf
 
     def __init__(self, solver: Solver, samples: np.ndarray, state: np.ndarray) -> None:
@@ -26,8 +29,11 @@ class Integration(ABC):
         self.moment = MOMENT * self.sample
         self.slack = _SAME_TIME * self.sample + 4 * math.ulp(samples[-1])
         self.stamps: list[float] = []
+        self.rows: list[list[Any]] = []
         self.first_step: float | None = None
-        self._planned: list[float] = samples.tolist()
+        self.samples: list[float] = samples.tolist()
+        self._planned = self.samples.copy()
+        self._stretch: Iterator[None] | None = None  # the integration under way, if it has paused
         self._done = 0  # how many of the planned times are recorded
 
     @abstractmethod
@@ -45,8 +51,22 @@ class Integration(ABC):
     def finish_step(self, step: Step, crossing: tuple[float, float] | None) -> bool:
         """Move to the step's end, or to its `crossing`, and handle any event. Says if there was one."""
 
-    def advance(self, end: float) -> None:
-        """Integrate to the sample at `end`, which is left unrecorded, since an input may switch there."""
+    def advance(self, pause: float, end: float) -> None:
+        """Pausing leaves the solver as it is, and so changes no result."""
+        self._stretch = self._stretch or self._integrate(end)
+        while pause == end or self.now < pause:
+            if next(self._stretch, StopIteration):
+                self._stretch = None
+                return
+
+    def finish(self) -> None:
+        self.record_due()
+
+    def resume_at(self, sample: int) -> None:
+        self._done = sample
+
+    def _integrate(self, end: float) -> Iterator[None]:
+        """Step by step to the sample at `end`, which is left unrecorded, since an input may switch there."""
         while self.now < end - self.slack:
             self.record_due()
             stop = self.next_time_event if self.next_time_event <= end + self.slack else end
@@ -57,6 +77,7 @@ class Integration(ABC):
                 if self.finish_step(step, crossing):
                     self._plan_row_after_event(end)
                     break
+                yield
 
     def record_due(self) -> None:
         """Record the present state, if a row is planned for this time."""

@@ -21,18 +21,30 @@ class CoSimulation:
     stale values. So at a switch, outputs that depend directly on inputs are read after the shortest step.
     """
 
+    STATE: tuple[str, ...] = ("_prompt", "_row")
+    slack = 0.0
+
     def __init__(
-        self, fmu: Any, description: Any, samples: np.ndarray, inputs: Port, outputs: Port, substeps: int
+        self,
+        fmu: Any,
+        description: Any,
+        samples: np.ndarray,
+        outputs: Port,
+        inputs: Port,
+        substeps: int,
+        final: bool,
     ) -> None:
+        """`final` promises the FMU that it will never go back to an earlier state."""
+        self._final = final
         self._fmu, self._version, self._outputs = fmu, description.fmiMajorVersion, outputs
-        self._samples: list[float] = samples.tolist()
-        self._sample = self._samples[1] - self._samples[0]
+        self.samples: list[float] = samples.tolist()
+        self._sample = self.samples[1] - self.samples[0]
         self._variable = description.coSimulation.canHandleVariableCommunicationStepSize
         self._fixed = fixed_step(description)
         self._substeps = _substeps(description, self._sample, substeps)
         self._direct = _direct_columns(description, inputs, outputs)
         self._prompt = False  # whether a step of a moment has been seen to move an output
-        self._index, self._now = 0, self._samples[0]
+        self._index, self._now = 0, self.samples[0]
         self.stamps: list[float] = []
         self.rows: list[list[Any]] = []
         self._row: list[Any] = []  # for the present sample
@@ -48,14 +60,17 @@ class CoSimulation:
         write_inputs()
         self._stale = self._row.copy() if self._direct else None
 
-    def advance(self, end: float) -> None:
+    def resume_at(self, sample: int) -> None:
+        self._index, self._now, self._stale = sample, self.samples[sample], None
+
+    def advance(self, pause: float, end: float) -> None:
         size = self._sample / self._substeps
-        while (start := self._samples[self._index]) < end:
+        while (start := self.samples[self._index]) < pause:
             self._record()
             for k in range(1, self._substeps + 1):
                 self._step_to(start + k * size, size)
             self._index += 1
-            self._now, self._row = self._samples[self._index], self._outputs.read()
+            self._now, self._row = self.samples[self._index], self._outputs.read()
 
     def finish(self) -> None:
         self._record()
@@ -111,10 +126,10 @@ class CoSimulation:
     def _do_step(self, size: float) -> float | None:
         """The time at which the FMU ended the simulation, if it did."""
         if self._version == 3:
-            _event, ended, _early, reached = self._fmu.doStep(self._now, size)
+            _event, ended, _early, reached = self._fmu.doStep(self._now, size, self._final)
             return reached if ended else None
         try:
-            self._fmu.doStep(self._now, size)
+            self._fmu.doStep(self._now, size, self._final)
         except FMICallException as error:
             if not (discarded(error) and self._terminated()):
                 raise

@@ -4,7 +4,7 @@ import io
 import itertools
 import math
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
@@ -16,6 +16,7 @@ import numpy as np
 
 from falsum.errors import FalsumError, unknown_name
 
+OUTPUT_ALIAS = "_D_outputAlias_"
 _UNBOUNDED = 1e30  # exporters write the largest float or integer for "no limit"
 _UNBOUNDED_INTEGER = 2**31 - 1
 
@@ -41,6 +42,21 @@ class Scalar:
         """An enumeration's names by value."""
         items = self.variable.declaredType.items if self.variable.type == "Enumeration" else ()
         return {int(item.value or i): item.name for i, item in enumerate(items, 1)}
+
+    @property
+    def settable(self) -> bool:
+        variable = self.variable
+        if variable.variability == "constant" or variable.causality == "structuralParameter":
+            return False
+        return variable.causality in ("input", "parameter") or variable.initial in ("exact", "approx")
+
+    @property
+    def start(self) -> str:
+        """Its start value, as the description writes it."""
+        text = str(self.variable.start or "0")
+        entries = text.split() if self.variable.shape else [text]
+        text = entries[self.index % len(entries)]
+        return self.labels[int(text)] if text.isdigit() and int(text) in self.labels else text
 
     def attribute(self, name: str) -> Any:
         own = getattr(self.variable, name)
@@ -143,6 +159,12 @@ def platforms(description: Any) -> list[str]:
 
 def read(path: Path) -> Any:
     """The model description of an FMU that can run here."""
+    description = describe(path)
+    check_runnable(path, description)
+    return description
+
+
+def describe(path: Path) -> Any:
     if not path.is_file():
         nearby = ", ".join(sorted(fmu.name for fmu in path.parent.glob("*.fmu")))
         raise FalsumError(
@@ -157,11 +179,16 @@ def read(path: Path) -> Any:
         fault = f"{damaged} is damaged" if damaged else "it has no modelDescription.xml at its top"
         raise FalsumError(f"The FMU {path} is corrupt: {fault}.")
     try:
-        description = _parse(path)
+        return _parse(path)
     except Exception as error:
         raise FalsumError(
             f"The FMU {path} is corrupt: its modelDescription.xml is unreadable ({error})."
         ) from None
+
+
+def check_runnable(path: Path, description: Any) -> None:
+    with zipfile.ZipFile(path) as archive:
+        names = archive.namelist()
     if not description.fmiVersion.startswith(("2.", "3.")):
         raise FalsumError(f"{path} is an FMI {description.fmiVersion} FMU. Export it as FMI 2 or 3.")
     built = {name.split("/")[1] for name in names if name.startswith("binaries/") and name.count("/") > 1}
@@ -174,7 +201,6 @@ def read(path: Path) -> Any:
             else "Export it again for that."
         )
         raise FalsumError(f"The FMU {path} {has}, but this platform is {here[0]}. {cure}")
-    return description
 
 
 def _parse(path: Path) -> Any:
@@ -194,6 +220,23 @@ def _parse(path: Path) -> Any:
         if variable.type.startswith("UInt") and not variable.alias:
             variable.min, variable.max = map(elements[variable.name].get, ("min", "max"))
     return description
+
+
+def initial_of(name: str, variables: Mapping[str, Scalar]) -> str:
+    """The variable that sets this one's initial value: itself, or an alias.
+
+    In FMI 2, aliases share a reference. OpenModelica gives a state that is also an output a second name.
+    """
+    scalar = variables[name]
+    if scalar.settable:
+        return name
+    if (twin := variables.get(OUTPUT_ALIAS + name)) and twin.settable:
+        return OUTPUT_ALIAS + name
+    own = scalar.variable.type, scalar.variable.valueReference, scalar.index
+    for other, alias in variables.items():
+        if (alias.variable.type, alias.variable.valueReference, alias.index) == own and alias.settable:
+            return other if alias.variable.causality not in ("input", "parameter") else name
+    return name
 
 
 def scalars(description: Any) -> dict[str, Scalar]:

@@ -20,6 +20,8 @@ _MOST_EVENTS = 10_000  # within one sample, and rounds within one event
 class ModelExchange(Integration):
     """It begins in Event Mode, where initialization leaves the FMU."""
 
+    STATE = (*Integration.STATE, "solver", "_event_pending", "_before_event", "_sides_before")
+
     def __init__(
         self,
         fmu: Any,
@@ -28,8 +30,10 @@ class ModelExchange(Integration):
         outputs: Port,
         tolerance: float | None,
         refinement: int,
+        final: bool,
     ) -> None:
-        self._fmu, self._outputs = fmu, outputs
+        """`final` promises the FMU that it will never go back to an earlier state."""
+        self._fmu, self._outputs, self._final = fmu, outputs, final
         self._reports_steps = description.modelExchange.needsCompletedIntegratorStep
         if description.fmiMajorVersion == 2:
             states, indicators = description.numberOfContinuousStates, description.numberOfEventIndicators
@@ -44,7 +48,6 @@ class ModelExchange(Integration):
         sample = float(samples[1] - samples[0])
         solver = Solver("LSODA", tolerance, atol, sample, refinement, short_steps=True, may_retry=discarded)
         super().__init__(solver, samples, np.zeros(nominals.size))
-        self.rows: list[list[Any]] = []
         self._end = self.now
         self._event_pending = False
         self._before_event: list[Any] | None = None  # the outputs as the present event began
@@ -61,10 +64,10 @@ class ModelExchange(Integration):
         write_inputs()
         self._settle()
 
-    def advance(self, end: float) -> None:
+    def advance(self, pause: float, end: float) -> None:
         self._end = end
         try:
-            super().advance(end)
+            super().advance(pause, end)
         except SimulationError:  # the solver failed, and not the FMU, which can still be read
             if not self._event_pending:
                 self.record_last()
@@ -97,7 +100,9 @@ class ModelExchange(Integration):
         has_row = event and self.record_before_event(step, time)
         self._move(time, state)
         self._before_event = self._outputs.read() if has_row else None
-        wanted, ended = self._fmu.completedIntegratorStep() if self._reports_steps else (False, False)
+        wanted, ended = (
+            self._fmu.completedIntegratorStep(self._final) if self._reports_steps else (False, False)
+        )
         self.now, self.state = time, state
         if ended:
             self._end_run()

@@ -1,8 +1,10 @@
 """Loading an FMU's library and making an instance of it."""
 
-from collections.abc import Callable, Iterator
-from contextlib import chdir, contextmanager
+import weakref
+from collections.abc import Callable
+from contextlib import chdir
 from ctypes import CDLL, byref
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from fmpy.logging import addLoggerProxy
 
 from falsum.errors import FalsumError
 from falsum.systems.fmi.description import capabilities, platforms
+from falsum.systems.fmi.messages import Messages
 
 _CLASSES = {
     (2, "cosimulation"): fmi2.FMU2Slave,
@@ -35,29 +38,67 @@ def discarded(error: Exception) -> bool:
     return isinstance(error, FMICallException) and error.status == fmi2.fmi2Discard
 
 
-@contextmanager
-def instance(folder: str, description: Any, interface: str, logger: Callable[..., None]) -> Iterator[Any]:
-    """FMPy's object for a new instance of the FMU that is unpacked in `folder`."""
-    try:
-        with chdir("."):  # FMPy stays in the library's folder if loading fails
-            fmu = _load(folder, description, interface)
-        if description.fmiMajorVersion == 2:
-            fmu.instantiate(callbacks=_callbacks(logger))
+class Instance:
+    """A new instance of the FMU that is unpacked in `folder`. `fmu` is FMPy's object for it."""
+
+    def __init__(self, folder: str, description: Any, interface: str, messages: Messages) -> None:
+        self.messages, self._lent = messages, False
+        self._serializes = capabilities(description, interface).canSerializeFMUstate
+        try:
+            with chdir("."):  # FMPy stays in the library's folder if loading fails
+                self.fmu = _load(folder, description, interface)
+            if description.fmiMajorVersion == 2:
+                self.fmu.instantiate(callbacks=_callbacks(messages.log))
+            else:
+                self.fmu.instantiate(logMessage=messages.log)
+        except Exception as error:  # FMPy raises plain exceptions
+            raise LoadError(error) from None
+        self._free = weakref.finalize(self, self.fmu.freeInstance)
+
+    def snapshot(self) -> "bytes | OwnState":
+        state = self.fmu.getFMUState()
+        if self._serializes:
+            serialized = self.fmu.serializeFMUState(state)
+            self.fmu.freeFMUState(state)
+            return serialized
+        self._lent, own = True, OwnState(self, state)
+        weakref.finalize(own, self._forget, state)
+        return own
+
+    def _forget(self, state: Any) -> None:
+        if self.is_open:
+            self.fmu.freeFMUState(state)
+
+    def restore(self, snapshot: "bytes | OwnState") -> None:
+        if isinstance(snapshot, OwnState):
+            self.fmu.setFMUState(snapshot.state)
         else:
-            fmu.instantiate(logMessage=logger)
-    except Exception as error:  # FMPy raises plain exceptions
-        raise LoadError(error) from None
-    fatal = False
-    try:
-        yield fmu
-    except FMICallException as error:
-        fatal = error.status == fmi2.fmi2Fatal
-        raise
-    finally:
-        if fatal:  # the standard allows no further call
-            fmu.freeLibrary()
-        else:
-            fmu.freeInstance()
+            state = self.fmu.deserializeFMUState(snapshot)
+            self.fmu.setFMUState(state)
+            self.fmu.freeFMUState(state)
+
+    @property
+    def is_open(self) -> bool:
+        return self._free.alive
+
+    def terminate(self) -> None:
+        if not self._lent:
+            self.fmu.terminate()
+
+    def close(self, fatal: bool = False) -> None:
+        """One that a snapshot needs stays until that has gone."""
+        if fatal and self._free.detach():  # the standard allows no further call
+            self.fmu.freeLibrary()
+        elif not self._lent:
+            self._free()
+
+
+@dataclass(eq=False)
+class OwnState:
+    """A state that cannot be serialized, and so can only be restored in the instance that gave it."""
+
+    instance: Instance
+    state: Any
 
 
 def _load(folder: str, description: Any, interface: str) -> Any:

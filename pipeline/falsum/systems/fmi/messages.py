@@ -56,11 +56,11 @@ class Messages:
     def __str__(self) -> str:
         return "\n".join([*(text for _, text in self._logged), self._printed])
 
-    def failure(self, summary: str, outputs: Any) -> SimulationError:
+    def failure(self, summary: str) -> SimulationError:
         """The error for an FMI call that failed."""
         asserted = [text for wording in _ASSERTIONS for text in wording.findall(str(self))]
         complaints = [text for status, text in self._logged if status > _WARNING]
         asserted = asserted or [text for text in complaints if re.search(r"\bassert", text, re.IGNORECASE)]
         if asserted:
-            return ModelAssertionError(asserted[-1], outputs)
-        return SimulationError(f"{summary} {self}".strip(), outputs)
+            return ModelAssertionError(asserted[-1])
+        return SimulationError(f"{summary} {self}".strip())

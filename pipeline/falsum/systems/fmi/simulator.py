@@ -1,53 +1,29 @@
-"""An FMU as a model's function: each call gets a new instance, and a new process if the FMU needs one."""
+"""An FMU as a model's function: each run gets a new instance, and a new process if the FMU needs one."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import fmpy
-import numpy as np
-from fmpy.fmi1 import FMICallException
 
-from falsum.errors import FalsumError, ModelAssertionError, SimulationError
+from falsum.errors import FalsumError, SimulationError
 from falsum.processes import Child, Ended, Parent, scratch_folder
-from falsum.systems.fmi.cosimulation import CoSimulation
-from falsum.systems.fmi.description import Scalar, capabilities, experiment, read, scalars
-from falsum.systems.fmi.instance import EndedError, LoadError, discarded, instance
-from falsum.systems.fmi.messages import Messages
-from falsum.systems.fmi.ports import Port
-from falsum.systems.model import stretches
+from falsum.systems.fmi.description import Scalar, capabilities, read, scalars
+from falsum.systems.fmi.run import SHORTENING, DiscardError, FatalError, FmuRun
+from falsum.systems.stepping.driver import Branching, Driver
+from falsum.systems.stepping.run import Job
+from falsum.systems.stepping.steppable import Steppable
 
-if TYPE_CHECKING:
-    from falsum.systems.fmi.exchange import ModelExchange
-
-_FINER = 10  # co-simulation's steps and tolerance at each level of refinement, beside the one before
 _SHORTENINGS = (1, 4, 16, 64, 256)  # by which a co-simulation's steps are divided while the FMU discards them
-_ROUNDING = 1e-6  # in samples
-
-Outputs = dict[str, np.ndarray]
-
-
-class DiscardError(SimulationError):
-    """The FMU asks for shorter steps."""
-
-
-@dataclass(frozen=True)
-class Request:
-    """One simulation. `values` are the model's inputs and parameters."""
-
-    folder: str
-    t: np.ndarray
-    values: Mapping[str, Any]
-    refinement: int
-    shortening: int
+_SNAPSHOTS = 16  # a run; each costs as much as several steps of a small FMU
 
 
 @dataclass
-class Simulator:
+class Simulator(Steppable):
     """Each process unpacks the FMU once. Each simulation has a new instance, since many FMUs reset badly."""
 
     path: Path
@@ -56,36 +32,69 @@ class Simulator:
     parameter_names: Mapping[str, str]  # in the model, of each searched variable of the FMU
     fixed: Mapping[str, Any]
     outputs: list[str]
+    unpacked: str | None = None  # the folder of the process that started this one
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key[0] != "_"}
+        return {key: vars(self)[key] for key in self.__dataclass_fields__}
 
     @cached_property
-    def _description(self) -> Any:
+    def description(self) -> Any:
         return read(self.path)
 
     @cached_property
-    def _scalars(self) -> dict[str, Scalar]:
-        return scalars(self._description)
+    def scalars(self) -> dict[str, Scalar]:
+        return scalars(self.description)
 
     @cached_property
-    def _folder(self) -> TemporaryDirectory[str]:
+    def _scratch(self) -> TemporaryDirectory[str]:
         folder = scratch_folder()
         fmpy.extract(self.path, folder.name)
         return folder
 
-    def __call__(self, t: np.ndarray, /, refinement: int = 0, **values: Any) -> Outputs:
+    @property
+    def folder(self) -> str:
+        return self.unpacked or self._scratch.name
+
+    @property
+    def _needs_process(self) -> bool:
+        """Such an FMU keeps its state in static variables, which unloading its library may not clear."""
+        return capabilities(self.description, self.interface).canBeInstantiatedOnlyOncePerProcess
+
+    @property
+    def short_runs(self) -> bool:
+        return not self._needs_process
+
+    @property
+    def branching(self) -> Branching:
+        able = capabilities(self.description, self.interface).canGetAndSetFMUstate and self.short_runs
+        return Branching(_SNAPSHOTS if able else 0, anywhere=self.interface == "cosimulation")
+
+    def record(self, name: str) -> str | None:
+        if name not in self.scalars:
+            return None
+        self.outputs.append(name)
+        return self.scalars[name].attribute("unit") or ""
+
+    def start(self, job: Job, snapshot: Any) -> FmuRun:
+        return FmuRun(self, job, snapshot)
+
+    def simulate(self, job: Job, driver: Driver) -> Mapping[str, Any]:
         """After a discarded step the whole run is redone, since few FMUs can go back to a saved state."""
-        alone = capabilities(self._description, self.interface).canBeInstantiatedOnlyOncePerProcess
-        simulate = self._simulate_in_new_process if alone else self.simulate
         for shortening in _SHORTENINGS[:-1]:
             with suppress(DiscardError):
-                return simulate(Request(self._folder.name, t, values, refinement, shortening))
-        return simulate(Request(self._folder.name, t, values, refinement, _SHORTENINGS[-1]))
+                return self._attempt(job, shortening, driver)
+        return self._attempt(job, _SHORTENINGS[-1], driver)
 
-    def _simulate_in_new_process(self, request: Request) -> Outputs:
-        """Such an FMU keeps its state in static variables, which unloading its library may not clear."""
-        with Child(_answer, self, request) as child:
+    def _attempt(self, job: Job, shortening: int, driver: Driver) -> Mapping[str, Any]:
+        job = replace(job, parameters={**job.parameters, SHORTENING: shortening})
+        try:
+            return self._in_new_process(job) if self._needs_process else super().simulate(job, driver)
+        except FatalError:
+            driver.close()  # its snapshots may need the instance
+            raise
+
+    def _in_new_process(self, job: Job) -> Mapping[str, Any]:
+        with Child(_answer, replace(self, unpacked=self.folder), job) as child:
             answer = child.receive()
         if isinstance(answer, Ended):
             raise SimulationError(f"The FMU's process {answer}.")
@@ -93,96 +102,9 @@ class Simulator:
             raise answer
         return answer
 
-    def simulate(self, request: Request) -> Outputs:
-        """In this process."""
-        messages = Messages()
-        results: Outputs = {}
-        try:
-            with (
-                messages.capturing(),
-                instance(request.folder, self._description, self.interface, messages.log) as fmu,
-            ):
-                self._run(fmu, request, results)
-        except LoadError as error:
-            raise FalsumError(f"The FMU {self.path} cannot be loaded: {error} {messages}".strip()) from None
-        except FMICallException as error:
-            failure = messages.failure(str(error), results)
-            shorter = discarded(error) and error.function.endswith("DoStep")
-            if shorter and not isinstance(failure, ModelAssertionError):
-                raise DiscardError(str(failure), results) from None
-            raise failure from None
-        except SimulationError as error:
-            raise SimulationError(error, results) from None
-        except EndedError:
-            if (end := results["time"][-1]) < request.t[-1] - _ROUNDING * request.t[1]:
-                raise SimulationError(f"The FMU ended the simulation at time {end:g}.", results) from None
-        return results
 
-    def _run(self, fmu: Any, request: Request, results: Outputs) -> None:
-        """Fills in `results`, even if the run fails."""
-        values = dict(request.values)
-        samples = request.t + experiment(self._description).start
-        starts = {**self.fixed, **{name: values.pop(own) for name, own in self.parameter_names.items()}}
-        if "seed" not in self._scalars:
-            values.pop("seed", None)
-        driven = {self._scalars[name].variable for name in values}
-        # An array is written whole, so its fixed elements go with those that vary.
-        values |= {name: value for name, value in starts.items() if self._scalars[name].variable in driven}
-        inputs, outputs = self._port(fmu, values), self._port(fmu, self.outputs)
-        write_inputs = inputs.writer(values, len(samples))
-
-        self._port(fmu, starts).writer(starts, 1)(0)
-        self._initialize(fmu, partial(write_inputs, 0), request.refinement)
-
-        run = self._simulation(fmu, request, samples, inputs, outputs)
-        signals = {name: value for name, value in values.items() if np.ndim(value)}
-        finished = False
-        try:
-            for first, last in stretches(signals.values(), len(samples)):
-                latest_input = max(first, last - 1)
-                if first:
-                    run.switch(partial(write_inputs, first))
-                else:
-                    run.start()
-                run.advance(samples[last])
-            run.finish()
-            finished = True
-        finally:
-            if run.rows:
-                sample = np.searchsorted(samples, run.stamps, "right") - 1
-                results["time"] = request.t[sample] + (run.stamps - samples[sample])  # exact at each sample
-                if not finished:  # if it ends just where an input switches, it never gets the new value
-                    results |= {name: one[sample.clip(max=latest_input)] for name, one in signals.items()}
-                results |= outputs.signals(run.rows)
-        fmu.terminate()
-
-    def _initialize(self, fmu: Any, write_inputs: Callable[[], None], refinement: int) -> None:
-        begin = experiment(self._description).start
-        tolerance = self.tolerance and self.tolerance / _FINER**refinement
-        if self._description.fmiMajorVersion == 2:
-            fmu.setupExperiment(tolerance=tolerance, startTime=begin)
-            fmu.enterInitializationMode()
-        else:
-            fmu.enterInitializationMode(tolerance=tolerance, startTime=begin)
-        write_inputs()
-        fmu.exitInitializationMode()
-
-    def _port(self, fmu: Any, names: Iterable[str]) -> Port:
-        return Port(fmu, self._description.fmiMajorVersion, {name: self._scalars[name] for name in names})
-
-    def _simulation(
-        self, fmu: Any, request: Request, samples: np.ndarray, inputs: Port, outputs: Port
-    ) -> "CoSimulation | ModelExchange":
-        if self.interface == "cosimulation":
-            substeps = request.shortening * _FINER**request.refinement
-            return CoSimulation(fmu, self._description, samples, inputs, outputs, substeps)
-        from falsum.systems.fmi.exchange import ModelExchange  # scipy's solvers are slow to import
-
-        return ModelExchange(fmu, self._description, samples, outputs, self.tolerance, request.refinement)
-
-
-def _answer(parent: Parent, simulator: Simulator, request: Request) -> None:
+def _answer(parent: Parent, simulator: Simulator, job: Job) -> None:
     try:
-        parent.send(simulator.simulate(request))
+        parent.send(Driver().run(job, simulator.start, Branching(0)))
     except (FalsumError, SimulationError) as error:
         parent.send(error)

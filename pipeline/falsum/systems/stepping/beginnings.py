@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from falsum.systems.stepping.protocol import Inputs
+from falsum.systems.stepping.run import Job
 
 MOST_BYTES = 128 << 20  # in each process that simulates; the beginnings that were used last stay
 _UPKEEP = 400  # bytes that Python needs for any entry
@@ -37,25 +37,17 @@ class Beginning(NamedTuple):
     state: Any
 
 
-class Path:
-    """All that one run is given. Runs have the same key for a length if they begin alike that far."""
-
-    def __init__(self, inputs: Inputs, parameters: Mapping[str, Any], samples: int) -> None:
-        self._root = repr((dict(parameters), [signal.dtype.str for signal in inputs.values()])).encode()
-        columns = [signal.view(np.uint8).reshape(samples, -1) for signal in inputs.values()]
-        self._table = np.hstack([np.zeros((samples, 1), np.uint8), *columns])  # a row of bytes a sample
-
-    def keys(self, lengths: Iterable[int]) -> dict[int, bytes]:
-        digest, keys, done = blake2b(self._root, digest_size=16), {}, 0
-        data, width = self._table.tobytes(), self._table.shape[1]
-        for length in sorted(lengths):
-            digest.update(data[done * width : length * width])
-            keys[length], done = digest.digest(), length
-        return keys
-
-    def switches(self) -> list[int]:
-        """The samples at which an input changes."""
-        return (np.flatnonzero((self._table[1:] != self._table[:-1]).any(axis=1)) + 1).tolist()
+def keys_of(job: Job, lengths: Iterable[int]) -> dict[int, bytes]:
+    """Jobs have the same key for a length if they begin alike that far."""
+    kinds = [signal.dtype.str for signal in job.inputs.values()]
+    digest = blake2b(repr((job.parameters, kinds)).encode(), digest_size=16)
+    columns = [signal.view(np.uint8).reshape(len(job.t), -1) for signal in job.inputs.values()]
+    table = np.hstack([np.zeros((len(job.t), 1), np.uint8), *columns])  # a row of bytes for each sample
+    keys, done = {}, 0
+    for length in sorted(lengths):
+        digest.update(table[done:length].data)
+        keys[length], done = digest.digest(), length
+    return keys
 
 
 class Beginnings:

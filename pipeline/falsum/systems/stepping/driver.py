@@ -1,27 +1,33 @@
-"""Stepping a system through its runs, without simulating again what an earlier run has."""
+"""Stepping a system through its runs, without simulating what an earlier run has or what no one needs."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from falsum.systems.stepping.beginnings import Beginning, Beginnings, Path, Rows
-from falsum.systems.stepping.protocol import Inputs, Run, Steppable
+from falsum.systems.stepping.beginnings import Beginning, Beginnings, Rows, keys_of
+from falsum.systems.stepping.run import Job, Run
+from falsum.systems.stepping.watch import Watch
 from falsum.systems.stopping import stopped_by
 
-_SNAPSHOTS = 256  # a run takes so many at even distances, and as many again where an input switches
+Start = Callable[[Job, Any], Run]
+
+
+class Branching(NamedTuple):
+    """Where a system's runs can go on from earlier ones."""
+
+    snapshots: int  # a run takes so many at even distances, and as many again where an input switches
+    anywhere: bool = True  # or else only where an input switches in both, since a solver restarts only there
 
 
 class Effort(NamedTuple):
-    """What one run took."""
+    """What simulating took."""
 
     steps: int  # the samples that were really simulated
-    branched: bool  # its instance was restored from a snapshot, and did not go through all samples itself
+    branched: bool  # the instance came from a snapshot, and did not go through all samples itself
 
 
 class _Live(NamedTuple):
-    """The instance of the latest run, where that ended."""
+    """The latest run, where it ended."""
 
     key: bytes
     beginning: Beginning
@@ -30,10 +36,11 @@ class _Live(NamedTuple):
 
 
 class Driver:
-    """Remembers the instance of the latest run, and snapshots of earlier ones if the system has them."""
+    """Remembers the latest run, and snapshots of earlier ones if the system has them."""
 
     def __init__(self) -> None:
-        self.effort = Effort(0, False)  # of the latest run
+        self.effort: Effort | None = None  # of the runs since it was last reset
+        self.stopped_early = False  # whether the latest run ended at a violation
         self._beginnings = Beginnings()
         self._live: _Live | None = None
 
@@ -46,65 +53,72 @@ class Driver:
             self._live.run.close()
         self._live, self._beginnings = None, Beginnings()
 
-    def run(
-        self,
-        system: Steppable,
-        t: np.ndarray,
-        inputs: Inputs,
-        parameters: Mapping[str, Any],
-        length: int,
-        sharing: bool,
-    ) -> Mapping[str, Any]:
-        """The outputs of the first `length` samples. With `sharing`, from the longest known beginning on."""
-        saving = sharing and system.snapshots
-        path = Path(inputs, parameters, len(t))
-        stops = _stops(path, len(t), length) if saving else {length}
-        lengths = {*stops, *self._beginnings.lengths, self._live.beginning.length if self._live else length}
-        keys = path.keys(one for one in lengths if one <= length) if sharing else {}
-        self.effort = Effort(0, False)
-        run, (done, rows, _), branched = self._begin(system, t, parameters, keys)
-        start = done
+    def run(self, job: Job, start: Start, branching: Branching) -> Mapping[str, Any]:
+        saves = _snapshot_lengths(job, branching)
+        keys = self._keys(job, branching, saves)
+        run, (begun, rows, _), branched = self._begin(job, start, keys)
+        watch = Watch(job, run)
+        done = begun
         piece: list[Any] = []
         try:
-            for stop in sorted(stop for stop in stops if stop > start):
-                run.advance(inputs, done, stop, piece)
-                done, rows, piece = stop, Rows(rows, piece), []
-                if saving:
-                    self._beginnings.add(keys[stop], Beginning(stop, rows, run.snapshot()))
+            with run.active():
+                for stop in sorted(one for one in {job.length, *saves, *watch.lengths} if one >= begun):
+                    if stop > done:
+                        run.advance(done, stop, piece)
+                        done, rows, piece = stop, Rows(rows, piece), []
+                        if stop in saves:
+                            self._beginnings.add(keys[stop], Beginning(stop, rows, run.snapshot()))
+                    if watch.is_over(stop, rows):
+                        break
         except Exception as error:
             run.close()
-            self.effort = Effort(done - start + len(piece) + 1, branched)
-            if not (joined := Rows(rows, piece).joined()):
+            joined = Rows(rows, piece).joined()
+            self._count(min(done + len(piece) + 1, job.length) - begun, branched)
+            if not joined:
                 raise
-            raise stopped_by(error, system.outputs(joined)) from error
-        self.effort = Effort(done - start, branched)
-        if sharing:
+            raise stopped_by(error, run.outputs(joined)) from None
+        self._count(done - begun, branched)
+        self.stopped_early = done < job.length
+        if done in keys and done < len(job.t) and branching.anywhere:
             self._live = _Live(keys[done], Beginning(done, rows, None), run, branched)
         else:
             run.close()
-        return system.outputs(rows.joined())
+        return run.outputs(rows.joined())
 
-    def _begin(
-        self, system: Steppable, t: np.ndarray, parameters: Mapping[str, Any], keys: Mapping[int, bytes]
-    ) -> tuple[Run, Beginning, bool]:
+    def _count(self, steps: int, branched: bool) -> None:
+        self.effort = Effort(steps + (self.effort.steps if self.effort else 0), branched)
+
+    def _keys(self, job: Job, branching: Branching, saves: set[int]) -> dict[int, bytes]:
+        """For each length at which the job may meet another."""
+        if not job.shortcuts.sharing:
+            return {}
+        lengths = {job.length, *saves, *self._beginnings.lengths}
+        if self._live:
+            lengths.add(self._live.beginning.length)
+        if not branching.anywhere:
+            lengths.intersection_update(job.switches)
+        return keys_of(job, [length for length in lengths if length <= job.length])
+
+    def _begin(self, job: Job, start: Start, keys: Mapping[int, bytes]) -> tuple[Run, Beginning, bool]:
+        """From the longest beginning that is known. Says if the run stems from a snapshot."""
         live, self._live = self._live, None
         saved = self._beginnings.longest(keys)
         if live:
             length = live.beginning.length
             if keys.get(length) == live.key and (saved is None or saved.length <= length):
+                live.run.job = job
                 return live.run, live.beginning, live.branched
             live.run.close()
-        run = system.start(t, parameters)
-        if saved is None:
-            return run, Beginning(0, Rows(None, []), None), False
-        run.restore(saved.state)
-        # `restore` may have made the snapshot itself the state, which the next step would change.
-        self._beginnings.add(keys[saved.length], saved._replace(state=run.snapshot()))
-        return run, saved, True
+        beginning = saved or Beginning(0, Rows(None, []), None)
+        return start(job, beginning.state), beginning, saved is not None
 
 
-def _stops(path: Path, samples: int, length: int) -> set[int]:
-    """The lengths at which a run takes snapshots."""
-    switches = path.switches()
-    even = range(0, length, math.ceil(samples / _SNAPSHOTS))
-    return {length, *even, *(one for one in switches if one < length and len(switches) <= _SNAPSHOTS)} - {0}
+def _snapshot_lengths(job: Job, branching: Branching) -> set[int]:
+    if not (most := branching.snapshots):
+        return set()
+    lengths = job.switches[:: math.ceil(len(job.switches) / most) or 1]
+    if branching.anywhere:
+        spacing = math.ceil(len(job.t) / most)
+        lengths += [*range(spacing, job.length, spacing), job.length]
+    # A solver has reached the horizon when it is done with the last sample but one, and may have ended there.
+    return {length for length in lengths if length <= job.length and length < len(job.t) - 1}

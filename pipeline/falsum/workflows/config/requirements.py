@@ -36,8 +36,19 @@ def load_requirement(name: str | Sequence[str], **model_options: Any) -> Require
 
 
 def build_requirement(model: Mapping[str, Any], requirement: Mapping[str, Any]) -> Requirement:
-    options = dict(model)
-    system = load_model(options.pop("name"), **options).restrict(requirement.get("inputs") or {})
+    options, ranges = dict(model), requirement.get("inputs") or {}
+    name = options.pop("name")
+    if ranges and (
+        path := name if str(name).lower().endswith(".fmu") else name == "fmu" and options.get("path")
+    ):
+        from falsum.systems.adapters.fmu import input_names
+
+        # An FMU's input may have no range of its own, and then exists for the model only once it gets one.
+        known = input_names(path)
+        options["inputs"] = {key: ranges[key] for key in ranges if key in known} | dict(
+            options.get("inputs") or {}
+        )
+    system = load_model(name, **options).restrict(ranges)
     return Requirement(system.constrain(texts(requirement.get("assume"))), requirement["formula"])
 
 

@@ -1,0 +1,29 @@
+"""What a search lets the runs of a model that steps leave out."""
+
+from collections.abc import Sequence
+
+from falsum.logic import structure
+from falsum.logic.formula import Formula
+from falsum.search.budget import Budget
+from falsum.search.runner import Runner
+from falsum.systems.model import Model
+
+
+def may_share(model: Model) -> bool:
+    """Runs with seeds of their own, or with no inputs, never begin alike."""
+    return bool(model.inputs) and not model.stochastic and (model.stepped or model.snapshots)
+
+
+def stop_when_settled(runner: Runner, budget: Budget, requirements: Sequence[Formula]) -> None:
+    model = runner.model
+    runner.length = samples_read(model, runner.judge.formula)
+    # If more counterexamples are wanted, how deep a violation goes is still worth learning.
+    if budget.counterexamples == 1 and not model.whole_findings:
+        runner.until = tuple(requirements)
+
+
+def samples_read(model: Model, formula: Formula) -> int:
+    """No later sample can change the formula's robustness."""
+    if not structure.is_bounded(formula):
+        return model.time.size
+    return min(int(model.time.searchsorted(structure.horizon(formula, model.step))) + 1, model.time.size)

@@ -1,0 +1,1 @@
+"""Episodes of a Gymnasium environment, for its adapter."""
