@@ -84,7 +84,7 @@ def with_initial_inputs(config: Config) -> Config:
         if not (files := counterexample_files(entry)):
             raise FalsumError(f"In 'initial': '{entry}' has no counterexample.")
         initial += [stored_values(read_counterexample(file)) for file in files]
-    return replace(config, initial=initial, reuse=[_lasting_name(run, config) for run in config.reuse])
+    return replace(config, initial=initial, reuse=[_lasting_name(str(run), config) for run in config.reuse])
 
 
 def _lasting_name(run: str, config: Config) -> str:

@@ -127,6 +127,6 @@ def _configs(overrides: list[str], seeds: Sequence[int]) -> list[Config]:
 def _search_code() -> str:
     """After an upgrade, or an edit to a built-in strategy, old trials no longer speak for the new code."""
     package = Path(str(files("falsum")))
-    parts = ("logic", "systems", "inputs", "surrogates", "search")
+    parts = ("logic", "systems", "inputs", "checking", "surrogates", "search")
     modules = sorted(path for part in parts for path in (package / part).rglob("*.py"))
     return digest([path.read_text(encoding="utf-8") for path in modules])

@@ -68,10 +68,7 @@ class Config:
     @classmethod
     def of(cls, tree: Mapping[str, Any]) -> Self:
         """From complete, resolved settings, such as `to_dict` gives and a run folder keeps."""
-        reuse = tree.get("reuse", [])
-        config = build(
-            cls, {**tree, "reuse": [str(one) for one in (reuse if isinstance(reuse, list) else [reuse])]}
-        )
+        config = build(cls, tree)
         positive = {f"budget.{key}": value for key, value in vars(config.budget).items()}
         for name, value in (positive | {"workers": config.workers, "timeout": config.timeout}).items():
             if value is not None and not value > 0:
