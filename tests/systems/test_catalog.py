@@ -93,6 +93,8 @@ def test_what_cannot_be_loaded_is_named(name, options, message):
 )
 def test_a_missing_extra_is_named(monkeypatch, adapter, package, extra):
     monkeypatch.setitem(sys.modules, package, None)
+    for name in [name for name in sys.modules if name.startswith("falsum.systems.fmi")]:
+        monkeypatch.delitem(sys.modules, name)
     monkeypatch.delitem(sys.modules, f"falsum.systems.adapters.{adapter}", raising=False)
     with pytest.raises(falsum.FalsumError, match=rf"pip install 'falsum\[{extra}\]'"):
         falsum.load_model(adapter)

@@ -104,7 +104,8 @@ class Integration(ABC):
 
     def _record_within(self, step: Step, end: float) -> None:
         if times := self._take_planned(end):
-            self.record(times, step.state_at(times))
+            # scipy takes half as long for a time as for a list of one.
+            self.record(times, step.state_at(times) if times[1:] else step.state_at(times[0])[:, None])
 
     def _take_planned(self, before: float) -> list[float]:
         first, self._done = self._done, bisect_left(self._planned, before, lo=self._done)

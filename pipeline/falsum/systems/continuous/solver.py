@@ -137,7 +137,8 @@ class Solver:
             return None
         times = np.arange(step.start + _PROBE_PHASE * self._sample, step.end, self._sample)
         span = 1e-3 * self._sample  # of a central difference
-        states, later, earlier = np.split(step.state_at(np.r_[times, times + span, times - span]).T, 3)
+        around = step.state_at(np.concatenate([times, times + span, times - span]))
+        states, later, earlier = around.T.reshape(3, times.size, -1)
         slopes = (later - earlier) / (2 * span)
         drift = np.abs(np.array(list(map(rates, times.tolist(), states))) - slopes) * self._sample
         agrees = (drift <= _DRIFT * (self._atol + self._rtol * np.abs(states).max(0))).all(axis=1)

@@ -10,7 +10,7 @@ import numpy as np
 from falsum.errors import SimulationError
 from falsum.systems.continuous.integration import Integration
 from falsum.systems.continuous.solver import PerSample, Solver, Step
-from falsum.systems.fmi.instance import EndedError, discarded
+from falsum.systems.fmi.instance import EndedError, bound, discarded
 from falsum.systems.fmi.ports import Port
 
 _TOLERANCE = 1e-7  # where neither the FMU nor the user gives one
@@ -37,10 +37,14 @@ class ModelExchange(Integration):
         self._reports_steps = description.modelExchange.needsCompletedIntegratorStep
         if description.fmiMajorVersion == 2:
             states, indicators = description.numberOfContinuousStates, description.numberOfEventIndicators
-            self._get_rates, self._update = fmu.getDerivatives, fmu.newDiscreteStates
+            prefix, rates, self._update = "fmi2", "Derivatives", fmu.newDiscreteStates
         else:  # the description counts an array as one
             states, indicators = fmu.getNumberOfContinuousStates(), fmu.getNumberOfEventIndicators()
-            self._get_rates, self._update = fmu.getContinuousStateDerivatives, fmu.updateDiscreteStates
+            prefix, rates, self._update = "fmi3", "ContinuousStateDerivatives", fmu.updateDiscreteStates
+        self._set_time, self._set_states, self._get_rates, self._get_indicators = (
+            bound(fmu, prefix + name)
+            for name in ("SetTime", "SetContinuousStates", f"Get{rates}", "GetEventIndicators")
+        )
         self._states, self._indicators = _Vector(states), _Vector(indicators)
         tolerance = tolerance or _TOLERANCE
         nominals = np.abs(self._states.get(fmu.getNominalsOfContinuousStates))
@@ -89,8 +93,8 @@ class ModelExchange(Integration):
         return self._sides() != self._sides_before
 
     def record(self, times: list[float], states: np.ndarray) -> None:
-        for time, state in zip(times, states.T, strict=True):
-            self._move(self.now if abs(time - self.now) <= self.slack else time, state)
+        for column, time in enumerate(times):
+            self._move(self.now if abs(time - self.now) <= self.slack else time, states[:, column])
             self.rows.append(self._outputs.read())
             self.stamps.append(time)
 
@@ -148,12 +152,12 @@ class ModelExchange(Integration):
                 del self.stamps[-1], self.rows[-1]
 
     def _move(self, time: float, state: np.ndarray) -> None:
-        self._fmu.setTime(time)
-        self._states.put(self._fmu.setContinuousStates, state)
+        self._set_time(time)
+        self._states.put(self._set_states, state)
 
     def _sides(self) -> list[bool]:
         """The standard has an event wherever an indicator passes between `> 0` and `<= 0`."""
-        return (self._indicators.get(self._fmu.getEventIndicators) > 0).tolist()
+        return [value > 0 for value in self._indicators.get(self._get_indicators).tolist()]
 
 
 class _Vector:

@@ -125,6 +125,17 @@ def _callbacks(logger: Callable[..., None]) -> Any:
     return callbacks
 
 
+def bound(fmu: Any, name: str) -> Callable[..., None]:
+    """The library's own function for this instance. FMPy's three wrappers take longer than most calls."""
+    function, component = getattr(fmu.dll, name), fmu.component
+
+    def call(*arguments: Any) -> None:
+        if (status := function(component, *arguments)) > fmi2.fmi2Warning:
+            raise FMICallException(function=name, status=status)
+
+    return call
+
+
 class _Lenient:
     """FMPy demands every function of the standard, but exporters leave out those that they do not support."""
 

@@ -1,11 +1,15 @@
 """Reading and writing an FMU's variables, with one FMI call for each type."""
 
 from collections.abc import Callable, Mapping, Sequence
+from ctypes import c_uint
+from functools import partial
 from typing import Any
 
 import numpy as np
+from fmpy import fmi2, fmi3
 
 from falsum.systems.fmi.description import Scalar, size_of
+from falsum.systems.fmi.instance import bound
 
 _PYTHON_TYPES = {"Real": float, "Float32": float, "Float64": float, "Boolean": bool, "String": str}
 
@@ -22,7 +26,7 @@ class Port:
             by_type.setdefault(kind, []).append(variable)
         self._first_column: dict[Any, int] = {}
         self._calls: list[tuple[str, list[int], slice]] = []
-        self._getters: list[tuple[Callable[..., list[Any]], tuple[Any, ...]]] = []
+        self._getters: list[Callable[[], list[Any]]] = []
         self._width = 0
         for kind, variables in by_type.items():
             first, references = self._width, [variable.valueReference for variable in variables]
@@ -30,15 +34,17 @@ class Port:
                 self._first_column[variable] = self._width
                 self._width += size_of(variable)
             self._calls.append((kind, references, slice(first, self._width)))
-            arguments = (references,) if version == 2 else (references, self._width - first)
-            self._getters.append((getattr(fmu, f"get{kind}"), arguments))
+            self._getters.append(_getter(fmu, version, kind, references, self._width - first))
         self.continuous = {self.column(scalar) for scalar in scalars.values() if not scalar.held}
 
     def column(self, scalar: Scalar) -> int:
         return self._first_column[scalar.variable] + scalar.index
 
     def read(self) -> list[Any]:
-        return [value for get, arguments in self._getters for value in get(*arguments)]
+        row: list[Any] = []
+        for get in self._getters:
+            row += get()
+        return row
 
     def signals(self, rows: Sequence[list[Any]]) -> dict[str, np.ndarray]:
         columns = list(zip(*rows, strict=True))
@@ -63,3 +69,20 @@ class Port:
                 put(references, rows[sample])
 
         return write
+
+
+def _getter(fmu: Any, version: int, kind: str, references: list[int], size: int) -> Callable[[], list[Any]]:
+    """Numbers are read at every sample, so their C arrays are made once."""
+    if kind == "String":
+        return (
+            partial(fmu.getString, references) if version == 2 else partial(fmu.getString, references, size)
+        )
+    standard, prefix = (fmi2, "fmi2") if version == 2 else (fmi3, "fmi3")
+    get, values = bound(fmu, f"{prefix}Get{kind}"), (getattr(standard, prefix + kind) * size)()
+    arguments = [(c_uint * len(references))(*references), len(references), values] + [size] * (version == 3)
+
+    def read() -> list[Any]:
+        get(*arguments)
+        return values[:]
+
+    return read
