@@ -1,5 +1,6 @@
 """Errors that are the user's to mend. The command line prints them without a traceback."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from numbers import Integral, Real
@@ -32,6 +33,10 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> FalsumError:
     nearest = get_close_matches(str(name).lower(), by_lower, n=1)
     hint = f" Did you mean '{by_lower[nearest[0]]}'?" if nearest else ""
     options = list(by_lower.values())
+    # A formula reads aero/beta-deg as arithmetic on three signals.
+    cut = [option for option in options if re.match(rf"{re.escape(str(name))}\s*[-+*/^<>&|~]", option, re.I)]
+    if cut and kind in ("signal", "column"):
+        hint = f' If you mean {cut[0]}, put it in quotes: "{cut[0]}".'
     listed = ", ".join(options[:40]) + (", ..." if len(options) > 40 else "")
     return FalsumError(f"Unknown {kind} '{name}'.{hint} Known: {listed or 'none'}.")
 

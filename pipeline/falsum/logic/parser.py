@@ -52,6 +52,7 @@ _CONDITIONS = ("binary", "any", "all", "timed", "prefix", "comparison")  # rules
 _PREV = ("prev", "previous")
 _CHAINS = ({"<", "<="}, {">", ">="}, {"=="})
 _OPERATOR_NAMES = ("always", "eventually", "historically", "once", "next", "prev", "rise", "fall")
+_NO_AVERAGES = "Breach's averaged operator av_ev is not supported"
 _NO_SHIFTED_TERMS = (
     "'{}' shifts a whole condition here, not a number. To compare a signal with its value at another "
     "sample, use prev with brackets, as in x >= prev(x)"
@@ -94,14 +95,25 @@ def parse(
     return _Builder(source, written, constants or {}, time_unit or "s").condition(body)
 
 
+def picked(text: str, name: str) -> str:
+    """A text of definitions, with the one called `name` as its requirement."""
+    *statements, body = _Source(text).tree.children
+    names = [_defined_name(one.children[0]) for one in statements if isinstance(one, Tree)]
+    if name not in names:
+        raise unknown_name("definition", name, names)
+    if body is not None:
+        raise FalsumError(f"The text ends with a requirement of its own, so '{name}' cannot be picked.")
+    return f"{text}\n{name}"
+
+
 def _unused_formulas(source: "_Source", statements: list[Any]) -> Tree:
     """The requirements of a Breach file are the formulas that no other uses. They must all hold."""
-    used = {tree.children[0] for tree in source.tree.find_data("name")}
+    used = {str(tree.children[0]) for tree in source.tree.find_data("name")}
     tokens = [token for token, _ in (one.children for one in statements) if token.endswith(":=")]
     if not tokens:
         return _last_definition(source, statements)
     names = [token.update(value=_defined_name(token)) for token in tokens]
-    unused = [Tree("name", [name]) for name in [name for name in names if name not in used] or names]
+    unused = [Tree("name", [name]) for name in [name for name in names if str(name) not in used] or names]
     return unused[0] if len(unused) == 1 else Tree("all", list(unused))
 
 
@@ -186,10 +198,12 @@ class _Source:
         word = re.search(r"([^\W\d]\w*)\s*(\[[^\[]*)?$", self.text[max(0, position - 60) : position + 1])
         hint = "; a window is written as in always[0,5](...)" if word and word[2] else ""
         if word and word[1] == "av_ev_":
-            hint = "; Breach's averaged operator av_ev is not supported"
+            hint = f"; {_NO_AVERAGES}"
         elif re.search(r"\w\(\s*[\d.]+\s*,$", self.text[max(0, position - 60) : position + 1]):
             hint = "; a window has square brackets, as in always[0,5](...)"
-        elif re.search(r"\bif\s*$", self.text[max(0, position - 60) : position], re.I) or found == "then":
+        elif found in "/:$@." or (found[0].isalpha() and re.search(r"\w $", self.text[:position])):
+            hint = '; a name with spaces or signs goes in quotes, as in "engine speed"'
+        if re.search(r"\bif\s*$", self.text[max(0, position - 60) : position], re.I) or found == "then":
             hint = "; 'if a then b' is written 'a implies b'"
         return self.error(position, f"unexpected {found!r}{hint}")
 
@@ -361,6 +375,8 @@ class _Builder:
             return f.Previous(node) if isinstance(node, Formula) else f.Arithmetic("prev", (node,))
         if name in ("integral", "duration") and len(arguments) == 1:
             return self._total(name, None, arguments[0])
+        if name.startswith("av_ev_"):
+            raise self.source.error(name, _NO_AVERAGES)
         if name == "next":
             raise self.source.error(name, _NO_SHIFTED_TERMS.format(name))
         if name in _OPERATOR_NAMES:

@@ -145,6 +145,9 @@ def _trends(low: Term, high: Term) -> set[int]:
         return set()
     if isinstance(low, f.Number) and isinstance(high, f.Number):
         return {1 if high.value > low.value else -1}
+    if isinstance(low, f.TimedTerm) and isinstance(high, f.TimedTerm):  # it rises with its inner margin
+        effects = _effects(low.inner, high.inner, high.inner, 1)
+        return {trend for trend, _ in effects} if low.window == high.window else {0}
     assert isinstance(low, f.Arithmetic) and isinstance(high, f.Arithmetic)
     trends = set()
     for k, pair in enumerate(zip(low.operands, high.operands, strict=True)):

@@ -100,7 +100,10 @@ class LimitStrategy(Strategy):
             given = {name: np.broadcast_to(values[name], model.time.shape) for name in model.variables}
             signals = {"time": model.time} | given | signals
         time = signals.pop("time")
-        return Trace(time, signals, model.units, stopped=observation.stopped, assertion=observation.assertion)
+        trace = Trace(
+            time, signals, model.units, stopped=observation.stopped, assertion=observation.assertion
+        )
+        return model.described(trace)
 
     def _store(self, observation: Observation, trace: Trace | None) -> bool:
         """Whether it went further than all before."""

@@ -80,7 +80,8 @@ def of_trace(explanation: Explanation, title: str = "") -> Finding:
         str(explanation.formula),
         evaluation.verdict,
         explanation.sentence,
-        facts | {"samples": f"{trace.time.size:,}"},
+        facts
+        | ({"between samples": trace.between} if trace.between else {"samples": f"{trace.time.size:,}"}),
         (*filter(None, notes), *_first_sample_only(explanation)),
         trace,
         explanation,
@@ -109,7 +110,7 @@ def of_signals(
     from falsum.logic.explanation import explain
 
     stopped, assertion = (text and redact(text) for text in (trace.stopped, trace.assertion))
-    trace = Trace(trace.time, trace.signals, trace.units, stopped=stopped, assertion=assertion)
+    trace = trace.replace(stopped=stopped, assertion=assertion)
     if formula is None:
         finding = replace(_of_assertion(assertion or "", title), trace=trace)
     else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -46,7 +47,7 @@ def panels(finding: Finding, most: int) -> list[Panel]:
     """What the formula judges, the causes foremost; then the inputs; then the other signals."""
     trace, explanation = finding.trace, finding.explanation
     assert trace is not None
-    signals = {"time": trace.time, **trace.signals}
+    values_of = explanation.values if explanation else partial(term_values, signals=trace.signals)
     causes = sorted(explanation.causes if explanation else (), key=lambda cause: cause.premise)
     nodes = explanation.timelines if explanation else ()
     leaves = [node for node in nodes if isinstance(node, f.Compare | f.Proposition)]
@@ -63,14 +64,14 @@ def panels(finding: Finding, most: int) -> list[Panel]:
     terms = [*list(judged)[: max(most // 2, most - len(inputs))], *inputs, *others]
     found = []
     for term in list(dict.fromkeys(terms))[:most]:
-        values, levels = _numbers(np.asarray(term_values(term, signals)))
+        values, levels = _numbers(np.asarray(values_of(term)))
         role = INPUT if term in inputs else JUDGED if term in judged else OTHER
         unit = trace.units.get(term.name, "") if isinstance(term, f.Signal) else ""
         panel = Panel(caption(term), values, unit, role, levels, predicates=judged.get(term, []))
         panel.bounds = finding.ranges.get(panel.name, ())
         panel.causes = [cause for cause in causes if cause.predicate in panel.predicates]
         for limit in () if levels else filter(None, (_sides(leaf)[1] for leaf in panel.predicates)):
-            panel.limits[caption(limit)] = np.asarray(term_values(limit, signals), float)[()]
+            panel.limits[caption(limit)] = np.asarray(values_of(limit), float)[()]
         found.append(panel)
     return found
 

@@ -108,6 +108,7 @@ def record_model(run: RunFolder, model: Model) -> None:
         "outputs": model.outputs,
         "constraints": [str(constraint) for constraint in model.constraints],
         "stochastic": model.stochastic,
+        "between": model.between,
     }
     if not (run.path / MODEL).exists():
         run.write_json(MODEL, declared)

@@ -56,13 +56,13 @@ class Judge:
 
         A formula that has them is judged on the samples, unless a conjunct without them fails on all rows.
         """
+        trace = self.model.described(trace)
         if trace.time is self.model.time or not self._counts_samples:
             return trace
         rows = np.isin(trace.time, self.model.time)
         if rows.all() or any(evaluate(one, trace).verdict is Verdict.VIOLATED for one in self._stepless):
             return trace
-        signals = {name: values[rows] for name, values in trace.items()}
-        return Trace(trace.time[rows], signals, trace.units, stopped=trace.stopped, assertion=trace.assertion)
+        return trace.rows(rows)
 
     @cached_property
     def _counts_samples(self) -> bool:
@@ -77,14 +77,16 @@ class Judge:
 
     @cached_property
     def _monitor(self) -> Monitor:
-        return Monitor(self._formulas, self.model.time)
+        return Monitor(self._formulas, self.model.time, between=self.model.between)
 
     def _evaluate(self, trace: Trace) -> list[Evaluation]:
         trace, size = self.as_judged(trace), trace.time.size
         if trace.stopped != SHORT or size > _COMPILED_LENGTHS:
             return self._monitor.evaluate(trace)
         if size not in self._short_monitors:
-            self._short_monitors[size] = Monitor(self._formulas, self.model.time[:size], prefix=True)
+            self._short_monitors[size] = Monitor(
+                self._formulas, self.model.time[:size], True, self.model.between
+            )
         return self._short_monitors[size].evaluate(trace)
 
     def _scored(self, observation: Observation, trace: Trace) -> Observation:
@@ -121,11 +123,23 @@ class Judge:
                 return replace(
                     observation, robustness=robustness, violated=False, undecided=True, question=question
                 )
-        return observation
+        return self._with_inputs_held(observation, trace)
+
+    def _with_inputs_held(self, observation: Observation, trace: Trace) -> Observation:
+        """A simulator may hold an input between samples, so no violation may rest on its ramping."""
+        inputs = self._names & self.model.inputs.keys()
+        if not (observation.violated and self.model.between == "linear" and inputs):
+            return observation
+        trace = self.as_judged(trace)
+        held = trace.replace(interpolation=trace.interpolation | dict.fromkeys(inputs, "hold"))
+        whole = self._monitor.evaluate(held)[0]
+        if whole.verdict is Verdict.VIOLATED:
+            return observation
+        return replace(observation, robustness=whole.upper, violated=False)
 
 
 def _counts_samples(formula: Formula) -> bool:
-    return any(isinstance(node, f.Next | f.Previous) or f.lag(node) for node in f.subformulas(formula))
+    return any(isinstance(node, f.Next | f.Previous) or f.lag(node) for node in f.all_nodes(formula))
 
 
 def _check_case(name: str, wanted: set[str], values: np.ndarray) -> None:

@@ -70,8 +70,10 @@ class Search:
         confirm: bool = False,
         sampling: bool = False,
         whole_runs: bool = False,
+        between: str | None = None,
     ) -> None:
         _check(model, seed)
+        model = model.read_as(between=between) if between else model
         self.model, self.budget, self._sampling = model, Budget.of(budget), sampling
         self.problem, each = problems_of(model, formula, parameterization)
         self.space, self.history = self.problem.space, History(model, self.problem, each)

@@ -18,7 +18,8 @@ def stop_when_settled(runner: Runner, budget: Budget, requirements: Sequence[For
     model = runner.model
     runner.length = samples_read(model, runner.judge.formula)
     # If more counterexamples are wanted, how deep a violation goes is still worth learning.
-    if budget.counterexamples == 1 and not model.whole_findings:
+    # And the online monitor judges only at the samples.
+    if budget.counterexamples == 1 and not model.whole_findings and not model.between:
         runner.until = tuple(requirements)
 
 
@@ -26,4 +27,5 @@ def samples_read(model: Model, formula: Formula) -> int:
     """No later sample can change the formula's robustness."""
     if not structure.is_bounded(formula):
         return model.time.size
-    return min(int(model.time.searchsorted(structure.horizon(formula, model.step))) + 1, model.time.size)
+    last = int(model.time.searchsorted(structure.horizon(formula, model.step)))
+    return min(last + 1 + bool(model.between), model.time.size)  # `rise` also looks just past its instant

@@ -16,7 +16,7 @@ from falsum.systems.watching import watching
 from falsum.type_check import checked
 
 _ADAPTERS = "falsum.systems.adapters"
-_RULES = ("inputs", "parameters", "constraints", "held", "stamp_unit")  # what every model takes
+_RULES = ("inputs", "parameters", "constraints", "held", "stamp_unit", "between")  # what every model takes
 
 
 def builtin_models() -> list[str]:
@@ -32,8 +32,8 @@ def load_model(name: str | os.PathLike[str], instance: int | None = None, **opti
 
     A reference names a Model, a function that returns one, or a simulator function as Model takes it.
     `options` go to whatever builds the model. For a finished one, `instance` selects its input rules,
-    `inputs` and `parameters` then change them, `constraints` adds to them, and `held` and `stamp_unit`
-    say how to read its outputs.
+    `inputs` and `parameters` then change them, `constraints` adds to them, and `held`, `stamp_unit`
+    and `between` say how to read its outputs.
     """
     name = os.fspath(name)
     options = {key: value for key, value in options.items() if value is not None}
@@ -56,7 +56,7 @@ def load_model(name: str | os.PathLike[str], instance: int | None = None, **opti
         model = model.restrict(model.instances[instance])
     changes = {**options.get("inputs", {}), **options.get("parameters", {})}
     model = model.restrict(changes).constrain(options.get("constraints", ()))
-    if reading := {key: options[key] for key in ("held", "stamp_unit") if key in options}:
+    if reading := {key: options[key] for key in ("held", "stamp_unit", "between") if key in options}:
         model = model.read_as(**_checked(reading, signature(model.read_as).parameters))
     model.as_loaded = model.variables, model.constraints
     return model

@@ -7,11 +7,10 @@ import numpy as np
 from falsum.errors import FalsumError, unknown_name
 from falsum.logic import formula as f
 from falsum.logic import structure
+from falsum.logic.continuous import check_continuous
 from falsum.logic.formula import Formula, signal_names
 from falsum.logic.parser import parse
 from falsum.systems.model import Model
-
-_TEMPORAL = f.TimedUnary | f.TimedBinary
 
 
 def requirement_of(model: Model, formula: Formula | str) -> Formula:
@@ -36,7 +35,7 @@ def constraints_of(model: Model) -> list[Formula]:
     for given in model.constraints:
         constraint = parse(given, time_unit=model.time_unit)
         check_formula(model, constraint, "constraint")
-        timed = any(isinstance(node, structure.FUTURE) for node in f.subformulas(constraint))
+        timed = any(isinstance(node, structure.FUTURE) for node in f.all_nodes(constraint))
         constraints.append(structure.with_a_past(constraint) if timed else f.Always(constraint))
     return constraints
 
@@ -57,11 +56,13 @@ def check_formula(model: Model, formula: Formula, role: str) -> None:
         known = [*model.variables, *model.outputs, "time"]
         if model.outputs and name not in known:
             raise unknown_name("signal", name, known)
-    for node in f.subformulas(formula):
+    if model.between and (role == "requirement" or reads_outputs(model, formula)):
+        check_continuous(formula)
+    for node in f.all_nodes(formula):
         if isinstance(node, f.Compare):
             _check_label(model, f.unshifted(node.left), node.right)
             _check_label(model, f.unshifted(node.right), node.left)
-        elif isinstance(node, _TEMPORAL):
+        elif isinstance(node, f.TIMED | f.Later) and not (model.between and role == "requirement"):
             _check_window(model, node.window, role)
 
 
@@ -70,7 +71,7 @@ def _check_window(model: Model, window: f.Window, role: str) -> None:
     if math.ceil(window.low / model.step - 1e-6) > window.high / model.step + 1e-6:
         raise FalsumError(
             f"The {role}'s window [{window.low:g},{window.high:g}] holds no sample of '{model.name}', "
-            f"whose step is {model.step:g}. Widen it, or shorten the step."
+            f"whose step is {model.step:g}. Widen it, or shorten the step, or set 'between'."
         )
 
 

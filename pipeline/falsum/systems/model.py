@@ -12,7 +12,7 @@ import numpy as np
 
 from falsum.errors import FalsumError, ModelAssertionError, SimulationError, unknown_name
 from falsum.logic.formula import Formula
-from falsum.logic.trace import Trace
+from falsum.logic.trace import Trace, check_between
 from falsum.logic.units import SECONDS
 from falsum.systems.outputs import scalars_of, signals_of
 from falsum.systems.readings import OutputReader
@@ -40,7 +40,8 @@ class Model:
 
     `outputs` may declare those names, with units, so that a formula is checked before anything runs.
     `held` names those that keep their value between returned time stamps, as a gear does, and
-    `stamp_unit` is the unit of those stamps.
+    `stamp_unit` is the unit of those stamps. With `between` set to "hold" or "linear", its traces are judged
+    in continuous time.
     `constraints` are formulas that no counterexample may break; one with no window ahead is meant
     for every instant. A `stochastic` model gets a `seed` for each simulation, and by default a model is
     stochastic if its function takes one.
@@ -70,6 +71,7 @@ class Model:
         refinable: bool = False,
         time_unit: str = "s",
         stamp_unit: str | None = None,
+        between: str | None = None,
         instances: Mapping[int, Mapping[str, Any]] | None = None,
         name: str | None = None,
     ) -> None:
@@ -83,6 +85,7 @@ class Model:
         self.outputs = units_of(outputs)
         self.held = None if held is None else tuple(units_of(held))
         self.refinable, self.stamp_unit = refinable, _convertible(stamp_unit, time_unit)
+        self.between = check_between(between)
         self.constraints = _listed(constraints)
         self.instances = dict(instances or {})
         for twice in self.inputs.keys() & self.parameters.keys():
@@ -157,12 +160,24 @@ class Model:
         model.constraints += _listed(constraints)
         return model
 
-    def read_as(self, held: Iterable[str] | None = None, stamp_unit: str | None = None) -> Self:
+    def read_as(
+        self, held: Iterable[str] | None = None, stamp_unit: str | None = None, between: str | None = None
+    ) -> Self:
         """The same system, with these facts about its outputs."""
         model = copy(self)
         model.held = self.held if held is None else tuple(units_of(held))
         model.stamp_unit = _convertible(stamp_unit, self.time_unit) or self.stamp_unit
+        model.between = check_between(between) or self.between
         return model
+
+    def described(self, trace: Trace) -> Trace:
+        """A trace of this model, which then says how it is to be judged between its samples."""
+        if self.between is None and trace.between is None:
+            return trace
+        trace = copy(trace)
+        held = [*(self.held or ()), *(name for name, rules in self.variables.items() if rules.discrete)]
+        trace.between, trace.interpolation = self.between, dict.fromkeys(held, "hold")
+        return trace
 
     def check_names(self, values: Collection[str]) -> None:
         variables, settings = self.variables, [REFINEMENT, LENGTH, SHORTCUTS] + ["seed"] * self.stochastic
@@ -214,8 +229,8 @@ class Model:
                 return self.trace(given | scalars_of(self.function(**arguments)))
             outputs, is_short = self._outputs(arguments, length, shortcuts)
         except (SimulationError, AssertionError) as error:
-            return self._stopped_trace(given, error)
-        return self._reader.read(given, signals_of(outputs), SHORT if is_short else None)
+            return self.described(self._stopped_trace(given, error))
+        return self.described(self._reader.read(given, signals_of(outputs), SHORT if is_short else None))
 
     def _outputs(self, arguments: dict[str, Any], length: int, shortcuts: Shortcuts) -> tuple[Any, bool]:
         """Also says if the run was cut short."""
@@ -254,11 +269,11 @@ class Model:
     @property
     def _reader(self) -> OutputReader:
         declared = self.outputs.keys() | self.variables.keys()
-        return OutputReader(self.time, self.units, declared, self.held, self.stamp_unit)
+        return OutputReader(self.time, self.units, declared, self.held, self.stamp_unit, self.between)
 
     def trace(self, signals: Mapping[str, np.ndarray]) -> Trace:
         """Signals over `time`, with this model's units."""
-        return Trace(self.time, signals, self.units)
+        return self.described(Trace(self.time, signals, self.units))
 
     def samples_in(self, trace: Trace) -> int:
         """How many of the model's samples a run reached."""

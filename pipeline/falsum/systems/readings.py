@@ -38,6 +38,7 @@ class OutputReader:
     declared: Collection[str]
     held: Collection[str] | None
     stamp_unit: str | None
+    between: str | None = None
 
     def read(self, given: Signals, outputs: Signals, stopped: str | None = None) -> SimulatedTrace:
         """`given` holds the inputs and parameters over the samples. `stopped` is why the run ended."""
@@ -92,7 +93,8 @@ class OutputReader:
     def _merged(
         self, stamps: Stamps, given: Signals, outputs: Signals, stopped: str | None
     ) -> SimulatedTrace:
-        signals = stamps.inputs(given) | stamps.outputs(outputs, self.held or ())
+        held = outputs if self.held is None and self.between == "hold" else self.held or ()
+        signals = stamps.inputs(given) | stamps.outputs(outputs, held)
         if stopped is None and not stamps.complete:
             stopped = f"The outputs end at time {stamps.time[-1]:g}."
         time = self.samples if np.array_equal(stamps.time, self.samples) else stamps.time
@@ -102,7 +104,7 @@ class OutputReader:
         self, trace: Trace, stamps: Stamps, given: Signals, outputs: Signals
     ) -> Iterator[Reading]:
         """An output may step or ramp between its rows, and so may an input between the model's samples."""
-        if self.held is None:
+        if self.held is None and self.between is None:
             for name, values in _differing(trace, stamps.outputs(outputs, held=outputs)).items():
                 question = (
                     f"Does '{name}' step or ramp between its time stamps? List the outputs that step in the "

@@ -31,6 +31,7 @@ def falsify(
     initial: Iterable[Any] = (),
     reuse: Any = (),
     confirm: bool = False,
+    between: str | None = None,
     observers: Sequence[Observer] = (),
     history: Iterable[Observation] = (),
     recall: Recall | None = None,
@@ -43,7 +44,8 @@ def falsify(
     The simulator runs in this process, unless it has a `timeout` in seconds, several `workers`, the
     address of a Dask `cluster`, or `isolate` is set. `initial` holds known inputs to try first: stimuli,
     earlier counterexamples, or values as `model.simulate` takes them. With `confirm`, a counterexample
-    must repeat in a new process, as on the command line.
+    must repeat in a new process, as on the command line. With `between` set to "hold" or "linear", here or
+    on the model, traces are judged in continuous time.
 
     `reuse` lists earlier results or run folders, whose simulations guide this search at no cost in budget.
 
@@ -64,6 +66,7 @@ def falsify(
         initial=initial,
         reuse=reusable(reuse),
         confirm=confirm,
+        between=between,
     )
     result = search.run(observers, history, recall)
     if result.question:

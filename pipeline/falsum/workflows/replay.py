@@ -81,6 +81,7 @@ def replay(
         with unknown_on_error(cases):
             if not isinstance(system := model, Model):
                 system = build_requirement(first["model"], first["requirement"]).model
+            system = system.read_as(between=system.between or first["model"].get("between"))
             apart = not system.builtin if isolate is None else isolate
             limits: dict[str, Any] = {"workers": min(workers, len(cases)), "timeout": timeout}
             with Runner(system, formula or first["formula"], isolate=apart, **limits) as runner:

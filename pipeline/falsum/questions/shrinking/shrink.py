@@ -11,7 +11,7 @@ import numpy as np
 from falsum.errors import FalsumError, require_positive
 from falsum.inputs.stimulus import Stimulus, Waveform
 from falsum.logic.explanation import explain
-from falsum.logic.formula import Compare, Formula
+from falsum.logic.formula import Compare, Formula, timed_terms
 from falsum.logic.parser import parse
 from falsum.logic.terms import term_values
 from falsum.questions.shrinking import simplicity
@@ -115,7 +115,7 @@ def cost_of(model: Model, cost: Cost | str | None) -> Cost | None:
         return cost
     try:
         comparison = parse(f"{cost}\n< 0")
-        if not isinstance(comparison, Compare):
+        if not isinstance(comparison, Compare) or timed_terms(comparison):
             raise FalsumError("it must be arithmetic over signals, such as 'u1*u1 + u2*u2'.")
         check_formula(model, comparison, "cost")
     except FalsumError as error:
@@ -125,8 +125,10 @@ def cost_of(model: Model, cost: Cost | str | None) -> Cost | None:
 
 def _decisive_time(candidates: Candidates) -> float:
     """When the last cause of the violation is over. Later inputs are unlikely to matter."""
-    causes = explain(candidates.runner.judge.formula, candidates.best.trace).causes
-    return float(candidates.best.trace.time[max((cause.intervals[-1, 1] for cause in causes), default=-1)])
+    explanation = explain(candidates.runner.judge.formula, candidates.best.trace)
+    return float(
+        explanation.trace.time[max((cause.support[-1, 1] for cause in explanation.causes), default=-1)]
+    )
 
 
 def _simplify(candidates: Candidates, end: float) -> None:

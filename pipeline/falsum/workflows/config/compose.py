@@ -77,7 +77,9 @@ def read_changes(words: Sequence[str]) -> dict[str, Any]:
         if "=" not in word:
             raise FalsumError(f"Expected KEY=VALUE, not '{word}'.")
         key, _, value = word.lstrip("+").partition("=")
-        key = {"model": "model.name", "budget": "budget.simulations"}.get(key, key)
+        key = {"model": "model.name", "between": "model.between", "budget": "budget.simulations"}.get(
+            key, key
+        )
         with plain_errors():
             if key in ("formula", "shrink.cost") and value != "null":  # YAML would mangle it
                 OmegaConf.update(changes, key, read_formula(value))

@@ -21,7 +21,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from falsum.errors import FalsumError, unknown_name
 from falsum.workflows.config.groups import config_folders, option_names, options, unknown_option
-from falsum.workflows.config.overrides import GROUPS, NAME, SHORT_FOR_REQUIREMENT
+from falsum.workflows.config.overrides import GROUPS, NAME, SHORT_FOR_MODEL, SHORT_FOR_REQUIREMENT
 from falsum.workflows.config.reader import read_text, read_yaml
 
 PRIMARY, VERSION_BASE = "falsum_primary", "1.3"
@@ -87,6 +87,8 @@ def _experiment(settings: dict[str, Any]) -> dict[str, Any]:
         for key in short.keys() & own.keys():
             raise FalsumError(f"The experiment gives both '{key}' and 'requirement.{key}'. Keep one.")
         settings["requirement"] = own | short
+    if SHORT_FOR_MODEL in settings:
+        settings["model"] = (settings.get("model") or {}) | {SHORT_FOR_MODEL: settings.pop(SHORT_FOR_MODEL)}
     return settings | {"defaults": [*settings.get("defaults", ()), *chosen]} if chosen else settings
 
 

@@ -15,6 +15,7 @@ from falsum.workflows.config.groups import option_names, unknown_option
 
 GROUPS = ("model", "requirement", "strategy", "parameterization", "budget", "question", "experiment")
 SHORT_FOR_REQUIREMENT = ("formula", "assume", "inputs")
+SHORT_FOR_MODEL = "between"
 TEXTS = re.compile(r"requirement\.(formula|assume)(\.\w+)?|properties|shrink\.cost")
 
 NAME = re.compile(r"[\w-]+")
@@ -75,6 +76,8 @@ def _translate(word: str, sweep: bool) -> str:
         return word
     if key.partition(".")[0] in SHORT_FOR_REQUIREMENT:
         key = f"requirement.{key}"
+    if key == SHORT_FOR_MODEL:
+        key = f"model.{key}"
     if key in GROUPS:
         return _choice(key, value, sweep)
     if key == "tracking.uri":

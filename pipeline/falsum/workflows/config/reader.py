@@ -50,10 +50,14 @@ def read_text(path: Path) -> str:
 
 
 def read_formula(text: Any) -> Any:
-    """The content of the .stl file that `text` names, if it names one."""
-    if isinstance(text, str) and text.lower().endswith(".stl"):
-        return Path(text).read_text(encoding="utf-8-sig", errors="replace")
-    return text
+    """The content of the .stl file that `text` names, if it names one. `FILE.stl:NAME` picks a definition."""
+    file = re.fullmatch(r"(.*\.stl)(?::(\w+))?", text, re.I | re.S) if isinstance(text, str) else None
+    if not file:
+        return text
+    from falsum.logic.parser import picked  # it loads NumPy
+
+    content = Path(file[1]).read_text(encoding="utf-8-sig", errors="replace")
+    return picked(content, file[2]) if file[2] else content
 
 
 def _comment_swallows_a_line(node: yaml.ScalarNode, source: str) -> bool:
@@ -91,7 +95,7 @@ class _Reader:
     def _check_text(self, node: yaml.ScalarNode, source: str, formula: bool) -> None:
         """Refuse text that YAML would give another meaning than it has to the eye."""
         # In a path, \\t is no tab. In a formula it is, and only the operators \\/ and /\\ are at risk.
-        is_path = not formula or re.search(r"\.stl$|^[A-Za-z]:", node.value)
+        is_path = not formula or re.search(r"\.stl(:\w+)?$|^[A-Za-z]:", node.value)
         if node.style == '"' and (_ESCAPE if is_path else _ESCAPED_OPERATOR).search(
             source.replace("\\\\", "")
         ):

@@ -4,16 +4,18 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
 
 from falsum.inputs.space import Space
 from falsum.logic import formula as f
 from falsum.logic.formula import Formula
-from falsum.logic.monitor import Monitor
+from falsum.logic.monitor import Monitor, timelines
 from falsum.logic.plan import expand
 from falsum.logic.structure import horizon, is_bounded, split
 from falsum.logic.terms import term_values
+from falsum.logic.trace import Trace
 
 PERIODS = 6  # an outermost `always` is also scored over this many periods, each a goal of its own
 MOMENTS = 24  # and, on the full trace, over this many, to tell when it came closest
@@ -39,10 +41,19 @@ class Leaf:
     @cached_property
     def curved(self) -> bool:
         """Whether the margin is a nonlinear function of signals."""
-        return not self.logical and not _affine(_difference(self.predicate))
+        return self.from_signals and not _affine(_difference(self.predicate))
 
-    def margin(self, signals: Mapping[str, np.ndarray]) -> np.ndarray:
+    @cached_property
+    def from_signals(self) -> bool:
+        """Whether the margin is a number that follows from the signals at one time."""
+        return not self.logical and not f.timed_terms(self.predicate)
+
+    def margin(self, signals: Mapping[Any, np.ndarray]) -> np.ndarray:
         """Positive where it helps the requirement. Equalities and Booleans give 1, -1 or NaN."""
+        signals = {
+            **signals,
+            **{term: _timed_values(term, signals) for term in f.timed_terms(self.predicate)},
+        }
         match self.predicate:
             case f.Proposition(name):
                 sides = [signals[name]]
@@ -232,6 +243,16 @@ def _in_samples(node: Formula, step: float) -> Formula:
         high = high if high in (0, math.inf) else max(1, round(high))
         return replace(node, window=f.Window(min(math.ceil(low - _WINDOW_SLACK), high), high))
     return node
+
+
+def _timed_values(term: f.TimedTerm, signals: Mapping[str, np.ndarray]) -> np.ndarray:
+    """NaN where the trace ends too soon. Below 0, a duration says how far its condition is from true."""
+    trace, positive = Trace(signals["time"], signals), f.Compare(">", term, f.Number(0.0))
+    values = timelines(positive, trace)[positive].robustness
+    if not isinstance(term, f.Duration):
+        return values
+    met = f.Eventually(term.inner, term.window)
+    return values + np.clip(timelines(met, trace)[met].upper, -FAR, 0)
 
 
 def _difference(node: Formula) -> f.Term:

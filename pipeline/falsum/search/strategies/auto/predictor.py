@@ -58,7 +58,7 @@ class Predictor:
         sketcher, margins = self._archive.sketcher, channels[: self.model.margins].copy()
         signals = dict(zip(sketcher.formula_signals, channels[len(margins) :], strict=False))
         for k, leaf in enumerate(self._archive.objective.leaves):
-            if leaf.curved or (self.model.local and not leaf.logical):
+            if leaf.curved or (self.model.local and leaf.from_signals):
                 margin = leaf.margin(signals) * (sketcher.flips[k] / sketcher.spreads[k])
                 margins[k] = np.fmax(np.fmin(margin, FAR), -FAR)
         return margins

@@ -32,7 +32,7 @@ class Sketcher:
         if space.adaptive:
             self.extended = Space(space, space.parameterization, _EXTENSION * space.span * space.step)
         # The signals that margins are computed from come first, because every model must predict them.
-        names = (name for leaf in leaves if not leaf.logical for name in signal_names(leaf.predicate))
+        names = (name for leaf in leaves if leaf.from_signals for name in signal_names(leaf.predicate))
         self.formula_signals = list(dict.fromkeys(names))
         stride = math.ceil(space.span / CELLS)
         cells = math.ceil(space.span / stride)
