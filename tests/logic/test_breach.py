@@ -17,7 +17,7 @@ param most = 8
 cool := alw (heat[t] <= most)
 heat := alw_[0,2] (heat[t+dt] - heat[ t ] < 5)
 """
-TRACE = Trace(range(4), {"demand": [1, 5, 5, 5], "flow": [1, 2, 6, 6], "heat": [3, 5, 9, 7]})
+TRACE = Trace(range(4), {"demand": [1, 5, 5, 5], "flow": [2, 2, 6, 6], "heat": [3, 5, 9, 7]})
 
 
 def test_the_requirements_are_the_formulas_that_no_other_uses():

@@ -160,6 +160,10 @@ def test_the_explanation_names_the_time_between_samples():
     )
 
 
+def test_a_signal_that_equals_the_time_is_still_held():
+    assert robustness("always[0,1.5](x < 3)", [0, 1, 2], {"x": [0.0, 1.0, 2.0]}, between="hold") == 2
+
+
 def test_refusals():
     with pytest.raises(FalsumError, match="'hold' or 'linear'"):
         robustness("x > 0", [0], {"x": [1]}, between="cubic")

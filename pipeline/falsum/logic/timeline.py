@@ -70,7 +70,10 @@ class Timelines:
         for (term, sign), step in self.steps.timed.items():
             if sign > 0:
                 lower, upper = below.values[step][0], above.values[step][0]
-                self._terms[term] = without_ties(np.where(np.isfinite(lower), lower, upper))
+                known = np.select(
+                    [np.isfinite(lower), np.isfinite(upper) | (lower == upper)], [lower, upper], np.nan
+                )
+                self._terms[term] = without_ties(known)
 
     @cached_property
     def signals(self) -> dict[Any, np.ndarray]:
