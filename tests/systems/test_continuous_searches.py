@@ -22,7 +22,7 @@ def test_a_search_sees_between_samples_and_says_so_afterwards():
     found = result.counterexamples[0]
     assert found.robustness == pytest.approx(2.2 - 2.5 * found.trace["u"][0])
     assert "at 2.5 s" in falsum.explain(formula, found.trace).sentence
-    assert falsum.evaluate(formula, falsum.shrink(result).counterexample.trace).verdict == "violated"
+    assert falsum.evaluate(formula, falsum.shrink(result).run.trace).verdict == "violated"
 
 
 @pytest.mark.parametrize("formula", ["always(gear != 1.5 and mode != 1.5)", "always(u == prev(u) or y < 9)"])
