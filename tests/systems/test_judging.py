@@ -116,6 +116,14 @@ def test_step_or_ramp_is_asked_only_where_it_decides(name, values):
     assert search(returning(outputs), f"always({name} < 5)")[0].verdict == "violated"
 
 
+@pytest.mark.parametrize("formula", ["a < 3 and b < 3", "a < 3 and b < 3 and c > 3 or c < 3"])
+def test_a_violation_must_survive_each_combination_of_steps_and_ramps(formula):
+    ramp = [0.5, 6.5]
+    model = returning({"time": [0, 8], "a": ramp, "b": ramp, "c": ramp[::-1]})
+    with pytest.raises(falsum.FalsumError, match="step or ramp"):
+        search(model, f"always[0,4]({formula})")
+
+
 @pytest.mark.parametrize(("unit", "end"), [("ms", 8000), ("min", 8 / 60)])
 def test_the_unit_of_stamps_is_asked_only_where_it_decides(unit, end):
     outputs = {"time": np.linspace(0, end, 50), "y": np.linspace(0, 8, 50)}

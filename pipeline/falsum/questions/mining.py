@@ -9,7 +9,7 @@ import numpy as np
 
 from falsum.errors import FalsumError
 from falsum.inputs.feasibility import Feasibility
-from falsum.logic.formula import Formula
+from falsum.logic.formula import Formula, signal_names
 from falsum.logic.structure import horizon
 from falsum.logic.trace import Trace
 from falsum.questions.free_threshold import FormulaFamily
@@ -22,6 +22,7 @@ from falsum.search.result import Result, Simulation
 from falsum.search.strategy import Observation, Problem, Proposal, Strategy
 from falsum.search.strategy_catalog import StrategySpec, make_strategy
 from falsum.systems.model import FINEST, Model
+from falsum.systems.readings import other_readings
 
 PATIENCE = 6  # simulations without progress, after which the target first comes nearer
 
@@ -73,7 +74,7 @@ class LimitStrategy(Strategy):
     def _require_one_reading(self, trace: Trace) -> None:
         """Ask the user, if the limit hangs on how the simulator's outputs are read."""
         furthest = partial(self.family.broken_beyond, broken=self.broken)
-        for other, question in getattr(trace, "other_readings", ()):
+        for other, question in other_readings(trace, signal_names(self.family.at(self.family.tightest))):
             if question and other.keys() == trace.keys() and furthest(other) != furthest(trace):
                 raise FalsumError(question)
 

@@ -18,6 +18,7 @@ from falsum.logic.verdict import Verdict
 from falsum.search.strategy import Observation, Proposal
 from falsum.systems.formulas import requirement_of
 from falsum.systems.model import SHORT, Model
+from falsum.systems.readings import other_readings
 
 _COMPILED_LENGTHS = 256  # a short run up to this length costs less than compiling the formula for it
 
@@ -113,9 +114,8 @@ class Judge:
 
     def _in_every_reading(self, observation: Observation, trace: Trace) -> Observation:
         """Where the readings of a simulator's outputs disagree about a violation, it is undecided."""
-        for other, question in getattr(trace, "other_readings", ()) if observation.failure is None else ():
-            unchanged = other.time is trace.time and all(other[name] is trace[name] for name in self._names)
-            if unchanged or not self._names <= other.keys() or not (question or observation.violated):
+        for other, question in other_readings(trace, self._names) if observation.failure is None else ():
+            if not (question or observation.violated):
                 continue
             whole = self._evaluate(other)[0]
             if (whole.verdict is Verdict.VIOLATED) != observation.violated:

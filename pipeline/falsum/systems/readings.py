@@ -6,6 +6,8 @@ Nothing here picks a reading to decide a verdict. A violation counts only if eve
 import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import combinations
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +20,8 @@ from falsum.systems.stamps import Signals, Stamps
 
 _OVERRUN = 1.5  # stamps that end this many horizons late may count in another unit
 _UNIT_RATIOS = (24, 60, 1e3, 3600, 86400, 1e6, 1e9)  # stamps that end so many times too soon may too
+_MOST_COMBINED = 6  # signals whose readings are tried in every combination
+_NONE: Signals = MappingProxyType({})
 
 
 class Reading(NamedTuple):
@@ -26,7 +30,30 @@ class Reading(NamedTuple):
 
 
 class SimulatedTrace(Trace):
-    other_readings: tuple[Reading, ...] = ()
+    if_held: Signals = _NONE  # the outputs that would differ if they stepped between their rows
+    if_ramped: Signals = _NONE  # the inputs that would differ if they ramped between the model's samples
+    on_other_stamps: tuple[Reading, ...] = ()
+
+
+def other_readings(trace: Trace, names: Collection[str]) -> Iterator[Reading]:
+    """Those in which one of these signals differs."""
+    if not isinstance(trace, SimulatedTrace):
+        return
+    yield from (other for other in trace.on_other_stamps if set(names) <= {"time", *other.trace})
+    for held in _subsets([name for name in trace.if_held if name in names]):
+        question = (
+            f"Does '{held[0]}' step or ramp between its time stamps? List the outputs that step in the "
+            f"model's 'held', as in held={list(held)}, or give held=[] to interpolate them all."
+        )
+        yield Reading(_with(trace, {name: trace.if_held[name] for name in held}), question)
+    for ramped in _subsets([name for name in trace.if_ramped if name in names]):
+        yield Reading(_with(trace, {name: trace.if_ramped[name] for name in ramped}), None)
+
+
+def _subsets(names: list[str]) -> Iterator[tuple[str, ...]]:
+    """All but the empty one; or, of many names, each alone and all together."""
+    sizes = range(1, len(names) + 1) if len(names) <= _MOST_COMBINED else (1, len(names))
+    return (subset for size in sizes for subset in combinations(names, size))
 
 
 @dataclass(frozen=True)
@@ -52,7 +79,7 @@ class OutputReader:
         trace = SimulatedTrace(self.samples, {**given, **outputs}, self.units)
         if "t" in outputs and "t" not in self.declared and self._could_be_stamps(outputs["t"]):
             question = "Is the output 't' the time? If so call it 'time'; if not, declare it in 'outputs'."
-            trace.other_readings = (Reading(self._read_stamped(given, outputs, "t", None), question),)
+            trace.on_other_stamps = (Reading(self._read_stamped(given, outputs, "t", None), question),)
         return trace
 
     def _clock(self, outputs: Signals) -> str | None:
@@ -84,10 +111,11 @@ class OutputReader:
             return SimulatedTrace(self.samples[: own.size], begun | outputs, self.units, stopped=stopped)
         stamps = Stamps(own, self.samples)
         trace = self._merged(stamps, given, outputs, stopped)
-        trace.other_readings = (
-            *self._between_rows(trace, stamps, given, outputs),
-            *self._in_another_unit(own, given, outputs, stopped),
-        )
+        trace.on_other_stamps = tuple(self._in_another_unit(own, given, outputs, stopped))
+        if self.held is None and self.between is None:
+            trace.if_held = _differing(trace, stamps.outputs(outputs, held=outputs))
+        real = {name: one for name, one in given.items() if one.dtype.kind == "f" and name not in outputs}
+        trace.if_ramped = _differing(trace, stamps.inputs(real, ramped=real))
         return trace
 
     def _merged(
@@ -99,21 +127,6 @@ class OutputReader:
             stopped = f"The outputs end at time {stamps.time[-1]:g}."
         time = self.samples if np.array_equal(stamps.time, self.samples) else stamps.time
         return SimulatedTrace(time, signals, self.units, stopped=stopped)
-
-    def _between_rows(
-        self, trace: Trace, stamps: Stamps, given: Signals, outputs: Signals
-    ) -> Iterator[Reading]:
-        """An output may step or ramp between its rows, and so may an input between the model's samples."""
-        if self.held is None and self.between is None:
-            for name, values in _differing(trace, stamps.outputs(outputs, held=outputs)).items():
-                question = (
-                    f"Does '{name}' step or ramp between its time stamps? List the outputs that step in the "
-                    f"model's 'held', as in held=['{name}'], or give held=[] to interpolate them all."
-                )
-                yield Reading(_with(trace, {name: values}), question)
-        real = {name: one for name, one in given.items() if one.dtype.kind == "f" and name not in outputs}
-        if ramps := _differing(trace, stamps.inputs(real, ramped=real)):
-            yield Reading(_with(trace, ramps), None)
 
     def _in_another_unit(
         self, own: np.ndarray, given: Signals, outputs: Signals, stopped: str | None
@@ -149,4 +162,4 @@ def _differing(trace: Trace, signals: Signals) -> dict[str, np.ndarray]:
 
 
 def _with(trace: Trace, changes: Signals) -> Trace:
-    return Trace(trace.time, trace.signals | dict(changes), trace.units, stopped=trace.stopped)
+    return trace.replace(signals=trace.signals | dict(changes))

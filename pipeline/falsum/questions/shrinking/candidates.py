@@ -18,6 +18,7 @@ from falsum.questions.shrinking.simplicity import tidied
 from falsum.search.result import Simulation
 from falsum.search.runner import Observed, Runner
 from falsum.search.strategy import Observation, Proposal
+from falsum.systems.readings import other_readings
 
 LEAST_DEPTH = 1e-4  # of the original's robustness: 0.4 + 0.8 > 1.2 is round-off, and shows nothing
 
@@ -150,7 +151,7 @@ class Candidates:
                 return Observed(Observation(Proposal(stimulus), failure=failure), None)
         observation, trace = simulation = self.runner.run(stimulus)
         # A stored trace keeps none of its other readings, so one that they left undecided is not stored.
-        doubtful = trace is None or (observation.undecided and bool(getattr(trace, "other_readings", ())))
+        doubtful = trace is None or (observation.undecided and any(other_readings(trace, list(trace))))
         self._memory[stimulus] = (
             (observation.failure or "It is undecided.") if doubtful or not trace else trace
         )
