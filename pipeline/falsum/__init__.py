@@ -37,7 +37,7 @@ _PUBLIC = {
     "falsify": "workflows.falsify",
     "init": "workflows.starter",
     "list_options": "workflows.listing",
-    "load_model": "systems.catalog",
+    "load_model": "workflows.models",
     "load_requirement": "workflows.config.requirements",
     "load_result": "runs.searches",
     "mine": "questions.mining",

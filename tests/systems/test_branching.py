@@ -134,3 +134,21 @@ def test_a_run_ends_where_the_formula_stops_reading_but_a_counterexample_is_whol
     (found,) = falsum.falsify(model, "always[0.2,0.3](height < 0.6)", strategy="random").counterexamples
     assert found.trace.time[-1] == 2
     assert np.array_equal(model.simulate(**found.values)["height"], found.trace["height"])
+
+
+@pytest.mark.parametrize("kind", ["ode", "cosimulation", "model_exchange", "gymnasium"])
+def test_stepping_by_hand_gives_the_samples_of_a_whole_run(tmp_path, kind):
+    model = ball() if kind == "ode" else pendulum() if kind == "gymnasium" else sled(tmp_path, 2, kind)
+    (name,), signal = model.inputs, np.where(model.time < 0.7, 4.0, -1.0)
+    whole, stepper, rows = model.simulate(**{name: signal}), model.start(), []
+    for k, value in enumerate(signal):
+        if k % 9 == 0:  # a detour, which must leave no mark
+            state = stepper.snapshot()
+            stepper.step(**{name: 2.0})
+            stepper.restore(state)
+        rows.append(stepper.step(**{name: value}))
+    for output in model.outputs:
+        expected = whole[output][np.isin(whole.time, model.time)]
+        assert [row[output] for row in rows] == pytest.approx(expected.tolist(), abs=1e-4), output
+    with pytest.raises(falsum.FalsumError, match="horizon"):
+        stepper.step(**{name: 0})

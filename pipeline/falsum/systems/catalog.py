@@ -28,13 +28,7 @@ def adapters() -> list[str]:
 
 
 def load_model(name: str | os.PathLike[str], instance: int | None = None, **options: Any) -> Model:
-    """A built-in plant, an adapter, an `.fmu` file, or `path.py:name` or `package.module:name`.
-
-    A reference names a Model, a function that returns one, or a simulator function as Model takes it.
-    `options` go to whatever builds the model. For a finished one, `instance` selects its input rules,
-    `inputs` and `parameters` then change them, `constraints` adds to them, and `held`, `stamp_unit`
-    and `between` say how to read its outputs.
-    """
+    """As `falsum.load_model`, which also takes SMV files."""
     name = os.fspath(name)
     options = {key: value for key, value in options.items() if value is not None}
     if name.lower().endswith(".fmu"):

@@ -232,6 +232,17 @@ class Model:
             return self.described(self._stopped_trace(given, error))
         return self.described(self._reader.read(given, signals_of(outputs), SHORT if is_short else None))
 
+    def start(self, /, **parameters: Any) -> Any:
+        """An instance to step by hand: `step(**inputs)` returns the outputs of one sample after another."""
+        if not (isinstance(self.function, Steppable) and self.stepped):
+            raise FalsumError(f"Model '{self.name}' simulates only whole runs, so it cannot be stepped.")
+        self.check_names([*parameters, *self.inputs])
+        inputs = {
+            name: rules.value(np.full(self.time.shape, rules.low)) for name, rules in self.inputs.items()
+        }
+        seed = {"seed": 0} if self.stochastic else {}
+        return self.function.by_hand(Job.of(self.time, seed | parameters | inputs), self.inputs)
+
     def _outputs(self, arguments: dict[str, Any], length: int, shortcuts: Shortcuts) -> tuple[Any, bool]:
         """Also says if the run was cut short."""
         if not isinstance(self.function, Steppable):

@@ -5,12 +5,13 @@ from typing import Any
 
 from falsum.errors import FalsumError, unknown_name
 from falsum.search.strategy_catalog import summary
-from falsum.systems.catalog import adapters, load_model
+from falsum.systems.catalog import adapters
 from falsum.systems.execution import extra
 from falsum.systems.variables import Parameter
 from falsum.workflows.config.choices import texts
 from falsum.workflows.config.groups import config_folders, description, option_names, options
 from falsum.workflows.config.hydra_bridge import read_option
+from falsum.workflows.models import load_model
 
 PLURALS = {
     "model": "models",

@@ -58,6 +58,9 @@ class Stepper(Steppable):
     def branching(self) -> Branching:
         return Branching(_SNAPSHOTS * self.has_snapshots)
 
+    def by_hand(self, job: Job, inputs: Any) -> Any:
+        return self.make(**job.parameters)
+
     def start(self, job: Job, snapshot: list[Any] | None) -> Run:
         instance = self.make(**job.parameters)
         if snapshot is not None:

@@ -86,21 +86,19 @@ class FmuRun(StretchRun):
             self._instance = Instance(
                 simulator.folder, self._description, simulator.interface, self._messages
             )
-        driven = {simulator.scalars[name].variable for name in self.job.inputs}
-        # An array is written whole, so its fixed elements go with those that vary.
-        values = {
-            name: one for name, one in self._starts.items() if simulator.scalars[name].variable in driven
-        }
-        inputs = self._port(values := values | dict(self.job.inputs))
-        self._write_inputs = inputs.writer(values, len(self._samples))
+        self._writer: Callable[[int], None] | None = None
         if self._started:
             return
-        self._started, self._outputs = True, self._port(simulator.outputs)
+        driven = {simulator.scalars[name].variable for name in self.job.inputs}
+        # An array is written whole, so its fixed elements go with those that vary.
+        beside = [name for name in self._starts if simulator.scalars[name].variable in driven]
+        self._inputs, self._outputs = self._port([*beside, *self.job.inputs]), self._port(simulator.outputs)
+        self._started = True
         if is_new:
-            self._initialize(partial(self._write_inputs, 0))
+            self._initialize()
         else:
             self._instance.restore(self._fmu_state)
-        self.simulation = self._new_simulation(inputs)
+        self.simulation = self._new_simulation()
         if self._snapshot is not None:
             if is_new:
                 self.simulation.start()  # so that the FMU is in the mode in which its state was taken
@@ -116,7 +114,7 @@ class FmuRun(StretchRun):
         scalars = {name: self._simulator.scalars[name] for name in names}
         return Port(self._fmu, self._description.fmiMajorVersion, scalars)
 
-    def _initialize(self, write_inputs: Callable[[], None]) -> None:
+    def _initialize(self) -> None:
         fmu, begin = self._fmu, float(self._samples[0])
         tolerance = self._simulator.tolerance and self._simulator.tolerance / _FINER**self._refinement
         self._port(self._starts).writer(self._starts, 1)(0)
@@ -125,19 +123,29 @@ class FmuRun(StretchRun):
             fmu.enterInitializationMode()
         else:
             fmu.enterInitializationMode(tolerance=tolerance, startTime=begin)
-        write_inputs()
+        self._write_inputs(0)
         fmu.exitInitializationMode()
 
-    def _new_simulation(self, inputs: Port) -> "CoSimulation | ModelExchange":
+    def _new_simulation(self) -> "CoSimulation | ModelExchange":
         final = not (self.job.shortcuts.sharing and self._simulator.branching.snapshots)
         common = self._fmu, self._description, self._samples, self._outputs
         if self._simulator.interface == "cosimulation":
             return CoSimulation(
-                *common, inputs, self.job.parameters[SHORTENING] * _FINER**self._refinement, final
+                *common,
+                self._inputs,
+                self.job.parameters.get(SHORTENING, 1) * _FINER**self._refinement,
+                final,
             )
         from falsum.systems.fmi.exchange import ModelExchange  # scipy's solvers are slow to import
 
         return ModelExchange(*common, self._simulator.tolerance, self._refinement, final)
+
+    def _write_inputs(self, sample: int) -> None:
+        if self._writer is None:  # for the rest of this job
+            self._first_written, end = sample, self.job.length
+            rest = {name: signal[sample:end] for name, signal in self.job.inputs.items()}
+            self._writer = self._inputs.writer(self._starts | rest, end - sample)
+        self._writer(sample - self._first_written)
 
     def switch(self, sample: int) -> None:
         self._latest_input = sample
@@ -159,10 +167,9 @@ class FmuRun(StretchRun):
                 raise SimulationError(f"The FMU ended the simulation at time {reached:g}.") from None
             self._failed = self._ended = True
         else:
-            if end < len(self._samples):
-                return
-            self._instance.terminate()
-        self._instance.close()
+            if end == len(self._samples):
+                self._instance.terminate()
+                self._instance.close()
 
     def outputs(self, rows: list[Any]) -> dict[str, np.ndarray]:
         stamps, values = zip(*rows, strict=True)

@@ -116,7 +116,7 @@ class Driver:
 def _snapshot_lengths(job: Job, branching: Branching) -> set[int]:
     if not (most := branching.snapshots):
         return set()
-    lengths = job.switches[:: math.ceil(len(job.switches) / most) or 1]
+    lengths = list(job.switches[:: math.ceil(len(job.switches) / most) or 1])
     if branching.anywhere:
         spacing = math.ceil(len(job.t) / most)
         lengths += [*range(spacing, job.length, spacing), job.length]

@@ -1,10 +1,9 @@
 """One simulation of a system that steps: what it is given, and what an adapter provides to advance it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -23,6 +22,7 @@ class Shortcuts(NamedTuple):
 class Job:
     t: np.ndarray
     inputs: Mapping[str, np.ndarray]  # over all of `t`
+    switches: Sequence[int]  # the samples at which an input changes
     parameters: Mapping[str, Any]  # with the `seed` and the `refinement`, if the model takes them
     length: int  # how many samples are wanted
     shortcuts: Shortcuts
@@ -37,15 +37,17 @@ class Job:
     ) -> Self:
         inputs = {name: np.ascontiguousarray(value) for name, value in values.items() if np.ndim(value)}
         parameters = {name: value for name, value in values.items() if name not in inputs}
-        return cls(t, inputs, parameters, length or len(t), shortcuts or Shortcuts())
-
-    @cached_property
-    def switches(self) -> list[int]:
-        """The samples at which an input changes."""
-        changes = np.zeros(len(self.t) - 1, bool)
-        for signal in self.inputs.values():
+        changes = np.zeros(len(t) - 1, bool)
+        for signal in inputs.values():
             changes |= signal[1:] != signal[:-1]
-        return (np.flatnonzero(changes) + 1).tolist()
+        return cls(
+            t,
+            inputs,
+            (np.flatnonzero(changes) + 1).tolist(),
+            parameters,
+            length or len(t),
+            shortcuts or Shortcuts(),
+        )
 
     def inputs_at(self, sample: int) -> dict[str, Any]:
         return {name: signal.item(sample) for name, signal in self.inputs.items()}

@@ -2,12 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from falsum.systems.stepping.by_hand import ByHand
 from falsum.systems.stepping.driver import Branching, Driver
-from falsum.systems.stepping.run import Job, Run
+from falsum.systems.stepping.run import Job, Run, Shortcuts
+from falsum.systems.variables import Input
 
 
 class Steppable(ABC):
@@ -29,6 +32,13 @@ class Steppable(ABC):
     def record(self, name: str) -> str | None:
         """Add an output that the system has but does not give unasked. Returns its unit, or else None."""
         return None
+
+    def by_hand(self, job: Job, inputs: Mapping[str, Input]) -> Any:
+        """An object with `step`, `snapshot` and `restore`. Of the job's inputs only the types count."""
+        has_snapshots = self.branching.snapshots > 0
+        return ByHand(
+            replace(job, shortcuts=Shortcuts(sharing=has_snapshots)), self.start, inputs, has_snapshots
+        )
 
     def simulate(self, job: Job, driver: Driver) -> Mapping[str, Any]:
         return driver.run(job, self.start, self.branching if job.shortcuts.sharing else Branching(0))

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 from omegaconf import OmegaConf
 
 from falsum.nested import merged
-from falsum.systems.catalog import load_model
 from falsum.systems.model import Model
 from falsum.workflows.config.choices import check_requirement, expand, texts
 from falsum.workflows.config.compose import completed, resolve
 from falsum.workflows.config.hydra_bridge import composed
 from falsum.workflows.config.overrides import as_words, translate
 from falsum.workflows.config.settings import Config
+from falsum.workflows.models import load_model
 
 
 class Requirement(NamedTuple):

@@ -246,7 +246,9 @@ class _Flattener(Resolver):
             raise statement.place.error(
                 f"'{key}' is declared twice: it is also a constant of an enumeration."
             )
-        owner.member(key, statement.place)
+        member = owner.member(key, statement.place)
+        if statement.kind == "DEFINE" and not isinstance(member, Group):
+            self.model.defines[owner.full_name(key)] = member
 
     def _read(self, statement: Statement, scope: Group, process: Group) -> None:
         kind, place, model = statement.kind, statement.place, self.model

@@ -99,6 +99,7 @@ class FlatModel:
     initially: dict[str, Expr] = field(default_factory=dict)  # init(x) := e
     subsequently: dict[str, Expr] = field(default_factory=dict)  # next(x) := e
     always: dict[str, Expr] = field(default_factory=dict)  # x := e, each after those that it reads
+    defines: dict[str, Expr] = field(default_factory=dict)  # those that are no array
     init: list[Expr] = field(default_factory=list)
     trans: list[Expr] = field(default_factory=list)
     invar: list[Expr] = field(default_factory=list)
