@@ -1,6 +1,6 @@
 """Problems where robustness is flat, a condition is rarely met, or commands must come in a timed order.
 
-They were written to develop `auto` on, and a simulation takes well under a millisecond. `PROBLEMS` maps a name
+They were written to develop `auto` on, and a simulation takes under a millisecond. `PROBLEMS` maps a name
 to a model and a formula. Names that end in a number belong to a family that is drawn at random.
 """
 
@@ -43,9 +43,9 @@ def sequencer(seed: int) -> Problem:
             waited += 1
             if stage < depth and given == wanted[stage] and opens[stage] <= waited:
                 stage, waited = stage + 1, 0
-            elif 0 < stage < depth and given != wanted[stage - 1] and given == spoiling[stage]:
-                stage, waited = 0, 0
-            elif 0 < stage < depth and waited > closes[stage]:
+            elif (0 < stage < depth and given != wanted[stage - 1] and given == spoiling[stage]) or (
+                0 < stage < depth and waited > closes[stage]
+            ):
                 stage, waited = 0, 0
             modes.append(shown[stage])
         return {"mode": np.array(modes)}

@@ -10,7 +10,7 @@ from search.test_auto import observations
 import falsum
 from falsum.search.loop import Search
 from falsum.search.strategies.auto import Offer, Proposer
-from falsum.search.strategies.auto.digest import Sketch
+from falsum.search.strategies.auto.digest import FIRST_FIELDS
 from falsum.search.strategies.auto.proposer import BUILT_IN
 from falsum.search.strategy_catalog import builtin_strategies, summary
 
@@ -77,7 +77,7 @@ def test_every_proposer_is_a_strategy_with_a_summary():
 
 
 def version_1(digest):
-    return np.concatenate([digest[name].ravel() for name in Sketch._fields])
+    return np.concatenate([digest[name].ravel() for name in FIRST_FIELDS])
 
 
 def version_99(digest):
@@ -93,8 +93,10 @@ def whole():
 
 def test_a_digest_of_version_1_is_used_in_full(whole):
     history = [replace(one, digest=version_1(one.digest)) for one in whole[:6]]
-    rest = observations(*SAFE, budget=9, history=history)
-    assert [one.proposal for one in rest] == [one.proposal for one in whole[6:]]
+    search = Search(*SAFE, budget=9)
+    search.run(history=history)
+    stored = search.strategy.archive.runs[:6]
+    assert [run.channels.tolist() for run in stored] == [one.digest["channels"].tolist() for one in whole[:6]]
 
 
 @pytest.mark.parametrize(

@@ -31,8 +31,11 @@ class Dynamics(TraceModel):
         weights: np.ndarray,
         structure: Structure,
         rng: np.random.Generator,
+        wanted: Sequence[int] = (),
     ) -> None:
-        others = rng.permutation(np.arange(layout.required, min(len(run.channels) for run in runs)))
+        """Of the channels that the formula does not need, it predicts those `wanted` and some at random."""
+        others = rng.permutation(np.arange(layout.required, min(len(run.channels) for run in runs))).tolist()
+        others.sort(key=lambda channel: channel not in wanted)
         super().__init__(layout, runs, structure.stride, sorted(others[:OTHER_SIGNALS]))
         self.structure, self.local = structure, structure.local
         states, parameters = self.states, self.parameters_of(self.members)

@@ -54,8 +54,8 @@ class TraceModel(ABC):
         self.edges = np.arange(self.steps + 1) * stride * layout.stride
 
         last = len(layout.edges) - 1
-        chosen = [*range(layout.required), *others]
-        channels = np.array([run.channels[chosen] for run in runs], float)
+        self.channels = [*range(layout.required), *others]
+        channels = np.array([run.channels[self.channels] for run in runs], float)
         channels = channels[..., np.minimum(np.arange(max(self.steps * stride, last) + 1), last)]
         # At every cell edge, with each margin replaced by its least over the step that ends there.
         self.states = channels.copy()

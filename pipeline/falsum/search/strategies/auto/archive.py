@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from falsum.inputs.population import Population
+from falsum.search.strategies.auto.foresight import Foresight
 from falsum.search.strategies.auto.objective import by_period, objective_of
 from falsum.search.strategies.auto.sketch import Sketcher
 from falsum.search.strategy import Observation, Problem
@@ -23,6 +24,7 @@ NOTABLE = 0.05  # a gain of this share of the best score counts as progress
 _PERIOD_RANK = 4  # to be kept, a run must rank this much higher in one period than over the whole run
 _PERIOD_GAIN = 0.1  # what a gain in one period is worth, against one over the whole run
 _FLAT_TIES, _FLAT_SURPLUS = 8, 3  # so many ties at the best, or runs beyond two a level, are no accident
+_DIGITS = 6  # scores that agree to so many decimals tie
 _LONGEST_LEAD = 3  # in distances from zero: one very bad run must not make a goal look promising
 _LEAST_PROMISE = 1e-3  # so that no goal is given up for good
 _GOAL_PATIENCE = 4  # so many fruitless attempts halve a goal's chance of being chosen
@@ -38,6 +40,8 @@ _REFIT = (
 @dataclass(frozen=True, eq=False)
 class ArchivedRun(TrainingRun):
     moments: np.ndarray  # [part of the objective, moment]
+    instants: np.ndarray  # the same shape: the tick at which each of those values is taken
+    labels: np.ndarray  # [cell edge]: a number for the texts that outputs show
     robustness: float
     parts: tuple[float, ...]  # the robustness of each of the problem's parts
     scores: np.ndarray  # [goal, period], period 0 being the whole run
@@ -60,12 +64,15 @@ class Archive:
         self.space, self.objective = problem.space, objective_of(problem.formula, problem.space)
         self.sketcher = Sketcher(self.space, self.objective)
         self.layout = self.sketcher.layout
+        self.foresight = Foresight(self.space, self.objective, self.layout)
         self.processes = StimulusProcesses(self.space, problem.parts, rng)
         self.runs: list[ArchivedRun] = []
         self.failures: deque[Population] = deque(maxlen=KEPT_FAILURES)
         self.pending: dict[int, Population] = {}  # what is being simulated, by the proposal's id
         self.count = 0  # of all the runs that were added
         self.stalled = 0  # runs since the last progress
+        self.flatness = 0  # 1 if many runs tie in robustness, and 2 if they tie in their scores too
+        self.blind = False  # every run has the same scores, as before anything has set off a flag
         self._fitted_at = 0
         self._attempts = np.zeros(len(self.objective.goals))  # at each goal, since its last progress
 
@@ -84,13 +91,22 @@ class Archive:
         moments = sketch.moments.astype(float)
         scores = self.objective.scores(by_period(moments))
         run = ArchivedRun(
-            member, inputs, sketch.channels, moments, observation.robustness, observation.parts, scores
+            member,
+            inputs,
+            sketch.channels,
+            moments,
+            sketch.instants,
+            sketch.labels,
+            observation.robustness,
+            observation.parts,
+            scores,
         )
         best = self._scores().min(0) if self.runs else run.scores
         self.runs.append(run)
         self.count += 1
         if len(self.runs) > KEPT:
             self._forget_one()
+        self._survey()
 
         gains, promise = np.clip((best - run.scores) / (np.abs(best) + TINY), 0, 1), self._promise()[:, 0]
         by_goal = np.maximum(gains[:, 0], _PERIOD_GAIN * gains.max(1))
@@ -110,9 +126,17 @@ class Archive:
 
     @property
     def flat(self) -> bool:
-        """Whether many runs tie, at the lowest robustness or on a few levels, which leaves no slope."""
-        ties = np.unique([run.robustness for run in self.runs], return_counts=True)[1]
-        return bool(ties[0] >= _FLAT_TIES) or len(self.runs) >= 2 * len(ties) + _FLAT_SURPLUS
+        """Whether many runs tie in robustness, at the lowest or on a few levels."""
+        return self.flatness > 0
+
+    def _survey(self) -> None:
+        """How much slope the runs show."""
+        least = self._scores()[:, :, 1:].min(2).round(_DIGITS)
+        self.blind = len(least) > 1 and not np.ptp(least, axis=0).any()
+        if self.blind or all(map(_tied, least.T)):
+            self.flatness = 2
+        else:
+            self.flatness = int(_tied(np.array([run.robustness for run in self.runs])))
 
     def distances(self, population: Population) -> np.ndarray:
         """By [member, run]."""
@@ -176,3 +200,8 @@ class Archive:
             self.processes.fit(tuning=2)
             self._fitted_at = self.count
         return logged_scores(self.objective.formula, self.processes.parts, self.processes.chances(member))
+
+
+def _tied(values: np.ndarray) -> bool:
+    ties = np.unique(values, return_counts=True)[1]
+    return bool(ties[0] >= _FLAT_TIES) or len(values) >= 2 * len(ties) + _FLAT_SURPLUS

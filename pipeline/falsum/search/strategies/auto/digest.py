@@ -7,6 +7,7 @@ import numpy as np
 from falsum.search.strategies.auto.objective import MOMENTS
 
 VERSION = 2  # raise it when a field changes its meaning, but not for a new field
+FIRST_FIELDS = ("spreads", "stepwise", "moments", "channels")  # every digest has these
 LARGEST = 1e30  # finite in single precision, in which digests are stored
 
 
@@ -17,6 +18,9 @@ class Sketch(NamedTuple):
     stepwise: np.ndarray  # [leaf]: nonzero if its margin moves in rare jumps
     moments: np.ndarray  # [part, moment]: values from the full trace
     channels: np.ndarray  # [channel, cell edge]: each leaf's decisive margin over the cell, then the signals
+    # The later fields are empty in digests from before them.
+    labels: np.ndarray = np.empty(0)  # [cell edge]: a number for the texts that outputs show
+    instants: np.ndarray = np.empty(0)  # [part, moment]: the tick at which the moment's value is taken
 
 
 def pack(sketch: Sketch) -> np.ndarray:
@@ -33,9 +37,9 @@ def unpack(digest: np.ndarray, leaves: int, parts: int, edges: int) -> Sketch | 
     names = digest.dtype.names
     if names is None:
         return _from_version_1(digest, leaves, parts, edges)
-    if not {"version", *Sketch._fields} <= set(names) or digest["version"] != VERSION:
+    if not {"version", *FIRST_FIELDS} <= set(names) or digest["version"] != VERSION:
         return None
-    sketch = Sketch(*(digest[name] for name in Sketch._fields))
+    sketch = Sketch(**{name: digest[name] for name in Sketch._fields if name in names})
     shapes = sketch.spreads.shape, sketch.moments.shape, sketch.channels.shape[1:]
     return sketch if shapes == ((leaves,), (parts, MOMENTS), (edges,)) else None
 

@@ -101,6 +101,15 @@ class Objective:
             self.parts.append(_over_strict_margins(self.parts[k]))
         return f.Proposition(str(self.strict.get(k, k)))
 
+    def conditional(self, part: int) -> bool:
+        """Whether the part lies above UNMET wherever its condition is not met, and only there."""
+        guards = [
+            leaf
+            for k, leaf in enumerate(self.leaves)
+            if leaf.guard and str(k) in f.signal_names(self.parts[part])
+        ]
+        return part in self.strict.values() or (bool(guards) and part not in self.strict)
+
     def signals(self, margins: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
         """What the monitors read, from each leaf's margin."""
         signals = {str(k): margin for k, margin in enumerate(margins)}
@@ -175,9 +184,17 @@ class Objective:
     def _during(self, part: Formula, period: int, periods: int) -> Formula:
         if not isinstance(part, f.Always):
             return part
-        low, high = part.window.low, min(part.window.high, self._duration)
-        edges = np.linspace(min(low, high), high, periods + 1)
+        edges = self._edges(part.window, periods)
         return replace(part, window=f.Window(float(edges[period]), float(edges[period + 1])))
+
+    def _edges(self, window: f.Window, periods: int) -> np.ndarray:
+        high = min(window.high, self._duration)
+        return np.linspace(min(window.low, high), high, periods + 1)
+
+    def moment_edges(self, part: int) -> np.ndarray:
+        """The times between a part's moments. Only an `always` has any to tell apart."""
+        formula = self.parts[part]
+        return self._edges(formula.window if isinstance(formula, f.Always) else f.Window(0, 0), MOMENTS)
 
     def decisive(self, moments: np.ndarray, goal: int, period: int) -> tuple[float, float]:
         """The stretch of time that settles a score, from one run's values by [part, moment]."""

@@ -17,7 +17,7 @@ from falsum.search.strategy import Observation, Problem, Proposal, Strategy
 from falsum.surrogates.blas_threads import one_thread
 from falsum.surrogates.sampling import weighted_index
 
-MEMORY = 0.93  # the weight that a proposer's record keeps at each simulation: half after about ten
+MEMORY = 0.97  # the weight that a proposer's record keeps at each simulation: half after about twenty
 _VAIN_OFFER = 1.0  # in simulations: what an offer with nothing new costs, since it took time to make
 _LAST_RESORT = 32  # shapes that are drawn when nobody has an offer; enough for one to be new
 _SAME_CELLS, _SAME = 32, 0.01  # inputs that differ by less, over so many cells, would give the same outcome
@@ -57,6 +57,9 @@ class Portfolio(Strategy):
         number = len(self._seen)
         if self._probes and number < self._probes.count:
             probe = self._probes.probe(number)
+            member = self.space.population([probe])
+            if (able := self.archive.foresight.screened(member, self.rng)) is not member:
+                probe = self.space.stimulus(able)
             if hash(probe) not in self._seen:
                 return self._propose(probe, self.space.population([probe]), Pending("probe"))
         for name in self._turns() if self.archive.runs else ():
@@ -78,7 +81,7 @@ class Portfolio(Strategy):
         while waiting:
             urgent = [name for name in waiting if self._proposers[name].urgent]
             rates = np.array([self._rate(name) for name in waiting])
-            name = urgent[0] if urgent else waiting[weighted_index(self.rng, rates**2)]
+            name = urgent[0] if urgent else waiting[weighted_index(self.rng, rates**3)]
             waiting.remove(name)
             yield name
 
@@ -90,6 +93,7 @@ class Portfolio(Strategy):
 
     def _first_new(self, candidates: Population) -> Population | None:
         """Neither a repeat, nor close to a simulation that failed or is still running."""
+        candidates = self.archive.foresight.screened(candidates, self.rng)
         order = np.arange(candidates.size)
         avoided = [*self.archive.failures, *self.archive.pending.values()]
         if avoided and candidates.size:

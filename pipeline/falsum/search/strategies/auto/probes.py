@@ -33,9 +33,9 @@ class Probes:
         self._columns = 1 if self.space.inputs else rng.permutation(len(self._first)) % 3 + 1
 
     def _count(self) -> int:
-        if not self.space.inputs or any(leaf.logical for leaf in self._objective.leaves):
-            return 4  # one run teaches little without signals, or with margins that are only true or false
-        return 1 if self._has_spare_time else 2
+        if not self.space.inputs:
+            return 4  # one run teaches little without signals
+        return 1 if self._has_spare_time and not any(leaf.logical for leaf in self._objective.leaves) else 2
 
     def _time_held(self) -> int:
         """In samples. A formula about events, or with an early deadline, needs switching from the start."""
@@ -76,5 +76,11 @@ class Probes:
             inward[0] = 0
             bounds = (np.arange(count) + corner[i]) % 2
             population.levels[0, i, :count] = np.abs(bounds - inward)
+            if (steps := space.input_axes.steps[i]) > 1 and space.input_axes.unordered[
+                i
+            ]:  # every choice has turns
+                population.levels[0, i, :count] = (
+                    np.cumsum(rng.integers(1, steps + 1, count)) % (steps + 1) / steps
+                )
         population.parameters[:] = corner[len(space.inputs) :]
         return space.stimulus(space.relabel(population, rng))

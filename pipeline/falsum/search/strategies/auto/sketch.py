@@ -1,11 +1,14 @@
 """What is kept of a trace: a few hundred samples of each signal, and its exact scores."""
 
 import math
+from itertools import pairwise
+from zlib import crc32
 
 import numpy as np
 
 from falsum.inputs.space import Space
-from falsum.logic.formula import signal_names
+from falsum.logic.formula import Always, signal_names
+from falsum.logic.monitor import timelines
 from falsum.logic.trace import Trace
 from falsum.search.strategies.auto.digest import LARGEST, Sketch, pack, unpack
 from falsum.search.strategies.auto.objective import FAR, MOMENTS, Objective
@@ -16,7 +19,8 @@ MOST_SIGNALS = 64  # beside those of the formula
 _EXTENSION = 2  # the simulator may run past the formula's horizon; up to this multiple, that is free data
 _ROUNDING = 1e-6  # in steps: a stamp this near a sample is that sample
 _STEPWISE = 0.1  # a margin that changes at a smaller share of its samples shows no slope
-_JUMP = 10.0  # in spreads: more than an ordinary margin
+_LABELS = 2**23  # whole numbers up to this are exact in single precision
+JUMP = 10.0  # in spreads: more than an ordinary margin
 
 
 class Sketcher:
@@ -64,15 +68,32 @@ class Sketcher:
             _without_gaps(signals[name][last]) for name in [*self.formula_signals, *others[:MOST_SIGNALS]]
         ]
         channels = np.array([*map(_without_gaps, self._pooled(margins, last)), *sampled])
-        return pack(Sketch(spreads, stepwise, self._moments(time, margins, stepwise), channels))
+        texts = [
+            signals[name][last]
+            for name in sorted(trace)
+            if name not in given and trace[name].dtype.kind in "UO"
+        ]
+        labels = np.array(
+            [crc32(repr(row).encode()) % _LABELS for row in zip(*texts, strict=True)] or 0 * last
+        )
+        moments, instants = self._moments(time, margins, stepwise)
+        return pack(Sketch(spreads, stepwise, moments, channels, labels, instants))
+
+    def output_channels(self, count: int) -> list[int]:
+        """Of so many channels, those that sample an output."""
+        given = {"time", *self.space.inputs, *self.space.parameters}
+        read = [k for k, name in enumerate(self.formula_signals, len(self.flips)) if name not in given]
+        return [*read, *range(self.layout.required, count)]
 
     def _pooled(self, margins: np.ndarray, last: np.ndarray) -> np.ndarray:
         """Each leaf's least margin over each cell, flipped so that the least is the decisive one."""
         starts = np.minimum(np.append(0, last[:-1] + 1), last[-1])
         return np.fmin.reduceat(margins[:, : last[-1] + 1] * self.flips[:, None], starts, axis=1)
 
-    def _moments(self, time: np.ndarray, margins: np.ndarray, stepwise: np.ndarray) -> np.ndarray:
-        """Each part's value in each moment, on the trace's own stamps.
+    def _moments(
+        self, time: np.ndarray, margins: np.ndarray, stepwise: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each part's value in each moment, on the trace's own stamps; and the tick at which it is taken.
 
         A margin that is not known counts as safe, so a part that is undecided gets its upper bound.
         """
@@ -95,7 +116,16 @@ class Sketcher:
             for row in moments:
                 seen = np.where(row < FAR, np.arange(MOMENTS), 0)
                 row[:] = row[np.maximum.accumulate(seen)]
-        return moments
+        trace = Trace(stamps, {name: values[0] for name, values in sloped.items()})
+        return moments, np.array([self._instants(k, trace) for k in range(len(moments))]) / self.space.step
+
+    def _instants(self, k: int, margins: Trace) -> np.ndarray:
+        part, edges = self.objective.parts[k], self.objective.moment_edges(k)
+        if not isinstance(part, Always):
+            return edges[1:]
+        values = timelines(part.operand, margins)[part.operand].upper
+        firsts = np.minimum(margins.time.searchsorted(edges - _ROUNDING * self.space.step), len(values) - 1)
+        return margins.time[[first + values[first : last + 1].argmin() for first, last in pairwise(firsts)]]
 
     def _sloped(self, k: int, margin: np.ndarray, stepwise: bool) -> np.ndarray:
         """Gives a slope to a margin that only jumps.
@@ -108,19 +138,24 @@ class Sketcher:
             return margin
         safe = margin > 0
         if leaf.guard:
-            sloped = margin + np.where(safe, _JUMP, -_JUMP)
+            sloped = margin + np.where(safe, JUMP, -JUMP)
         else:
             changes, samples = np.flatnonzero(np.diff(safe)) + 1, np.arange(len(margin))
             ends = np.append(changes, 2 * len(margin))[np.searchsorted(changes, samples, "right")]
-            lasts = (ends - samples) / len(margin)
-            sloped = np.where(safe, lasts, -lasts) if leaf.logical else margin * np.minimum(lasts, 1)
+            lasts = np.minimum((ends - samples) / len(margin), 1)
+            sloped = np.where(safe, lasts, -lasts) if leaf.logical else margin * lasts
         return np.where(margin < FAR, sloped, FAR)
 
     def sketch(self, digest: np.ndarray) -> Sketch | None:
         """None if it was stored in a form that is of no use any more."""
         sketch = unpack(digest, len(self.flips), len(self.objective.parts), len(self.layout.edges))
-        if sketch and not len(self.spreads):
+        if sketch is None:
+            return None
+        if not len(self.spreads):
             self.spreads, self._stepwise = sketch.spreads, sketch.stepwise
+        if not len(sketch.instants):
+            ends = [self.objective.moment_edges(k)[1:] / self.space.step for k in range(len(sketch.moments))]
+            return sketch._replace(labels=np.zeros(len(self.layout.edges)), instants=np.array(ends))
         return sketch
 
 

@@ -1,6 +1,7 @@
 """What the proposers share that learn a model from whole traces, and search the model."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 
@@ -8,10 +9,11 @@ from falsum.inputs.population import Population
 from falsum.inputs.shapes import draw_shapes
 from falsum.inputs.variation import evolve
 from falsum.search.strategies.auto.archive import NOTABLE, TINY, ArchivedRun, Target
-from falsum.search.strategies.auto.objective import FAR
+from falsum.search.strategies.auto.objective import FAR, UNMET
 from falsum.search.strategies.auto.predictor import Predictor
 from falsum.search.strategies.auto.proposer import Offer, Proposer
 from falsum.surrogates.sampling import log_uniform
+from falsum.surrogates.trace_model import TraceModel
 
 _PATIENCE = 4  # proposals in a row that may miss before a learned model is no longer urgent
 _ONE_GOAL_FROM = 2  # runs without progress; until then, whichever goal can be lowered most is the target
@@ -23,6 +25,8 @@ _YOUNG, _NEARLY_AS_GOOD = 8, 0.6
 # From so many runs on, no violation deeper than such a number of spreads is sought: it would only lead
 # farther from what is known.
 _DEPTH_FROM, _DEPTH = 3, (0.2, 2)
+# After so many misses, this share of searches is charged such a share of the model's recent optimism.
+_CAREFUL_FROM, _CAREFUL, _HEEDED = 2, 0.6, (0.2, 1.0)
 _WARY = 0.85  # how often failed runs are avoided; not always, since failures may strike at random
 _DETAIL_COST = 0.06  # in misfits, for e times as many control points
 _BEYOND_DOUBT = 2  # in misfits: a predicted violation this deep needs no more search
@@ -39,6 +43,7 @@ class Learned(Proposer):
     # The range of shares of the anchor's score that a move across the whole box must be predicted to gain.
     caution: tuple[float, float]
     _misses = 0
+    _optimism = 0.0  # by how much its proposals have fallen short of the prediction, over their distance
 
     @abstractmethod
     def predictors(self, anchor: ArchivedRun, target: Target) -> list[Predictor]: ...
@@ -48,6 +53,8 @@ class Learned(Proposer):
         return self._misses < _PATIENCE
 
     def offer(self, target: Target) -> Offer | None:
+        if self.archive.blind and self.archive.count > 1:
+            return None
         if self.archive.stalled < _ONE_GOAL_FROM:
             target = target._replace(goal=None)
         anchor = self.archive.parent(target, self.rng)
@@ -57,7 +64,12 @@ class Learned(Proposer):
             return Offer(self.space.blank(0))
         now = float(target.of(anchor.scores))
         corners = self._corners()
-        found = self._search(predictor, now, corners)
+        # After misses, the model is often trusted only near the anchor, as far as its last errors allow.
+        careful = self._misses >= _CAREFUL_FROM and self.rng.random() < _CAREFUL
+        caution = log_uniform(self.rng, *self.caution) * abs(now)
+        if careful:
+            predictor.fade, caution = 0, caution + self._optimism * log_uniform(self.rng, *_HEEDED)
+        found = self._search(predictor, now, corners, caution)
         objective = self.archive.objective
         parts_may_conflict = len(objective.parts) != len(objective.goals)
         if self.space.inputs and self.archive.count < _YOUNG and not parts_may_conflict:
@@ -69,11 +81,16 @@ class Learned(Proposer):
 
         def learn(run: ArchivedRun) -> None:
             gain = (now - float(target.of(run.scores))) / (abs(now) + TINY)
+            predicted, distance = predictor(run.member)
+            shortfall = max(0.0, min(float(target.of(run.scores)), UNMET + now) - max(predicted[0], 0))
+            self._optimism += (shortfall / max(distance[0], _NEW) - self._optimism) / 2
             if gain > NOTABLE:
                 self._misses = 0
             else:  # a worse run at least shows the model its error
                 self._misses += 2 if abs(gain) < _UNCHANGED else 1
 
+        if careful and not (new & better).any():
+            self._optimism /= 3
         return Offer(found.take(np.flatnonzero(new & better)), learn)
 
     def _corners(self) -> Population:
@@ -81,9 +98,8 @@ class Learned(Proposer):
         corners.counts[:] = 1
         return self.space.relabel(corners, self.rng)
 
-    def _search(self, predictor: Predictor, now: float, corners: Population) -> Population:
+    def _search(self, predictor: Predictor, now: float, corners: Population, caution: float) -> Population:
         archive, space, rng, tried = self.archive, self.space, self.rng, predictor.model.members
-        caution = log_uniform(rng, *self.caution) * abs(now)
         deep_enough = -np.inf if tried.size < _DEPTH_FROM else -log_uniform(rng, *_DEPTH)
         wary = bool(archive.failures) and rng.random() < _WARY
 
@@ -95,11 +111,11 @@ class Learned(Proposer):
             return costs + FAR * archive.likely_to_fail(population) if wary else costs
 
         drawn = draw_shapes(space, rng, _DRAWN, space.capacity)
-        found = Population.join([tried, corners, drawn, _descents(predictor, tried.take([0]))])
+        found = Population.join([tried, corners, drawn, _descents(predictor, tried)])
         least = now
         for _ in range(_ROUNDS if tried.size > 1 else 1):
             found = evolve(space, rng, found, cost, space.capacity, _GENERATIONS, _CHILDREN)[0]
-            found = Population.join([found, _descents(predictor, found.take([0]))])
+            found = Population.join([found, _descents(predictor, found)])
             costs = cost(found)
             found = found.take(np.argsort(costs, kind="stable"))
             gain, least = least - costs.min(), costs.min()
@@ -109,17 +125,22 @@ class Learned(Proposer):
         return found
 
 
-def _descents(predictor: Predictor, member: Population) -> Population:
+def _descents(predictor: Predictor, population: Population) -> Population:
+    first = population.take([0])
+    return descents(predictor.model, predictor.around(first), first)
+
+
+def descents(
+    model: TraceModel, predict: Callable[[np.ndarray, np.ndarray], np.ndarray], member: Population
+) -> Population:
     """Steps against the sign of the slope, which find long bang-bang inputs that evolution misses."""
-    model, space = predictor.model, predictor.model.layout.space
+    space = model.layout.space
     if not space.inputs:
         return member
     levels = model.inputs_of(member)
     _, inputs, steps = levels.shape
     nudges = np.eye(inputs * steps + 1, inputs * steps, -1).reshape(-1, inputs, steps)
-    scores = predictor.predict(levels + _NUDGE * nudges, model.parameters_of(member).repeat(len(nudges), 0))[
-        0
-    ]
+    scores = predict(levels + _NUDGE * nudges, model.parameters_of(member).repeat(len(nudges), 0))
     slope = (scores[1:] - scores[0]).reshape(inputs, steps)
     by_steepness = 2 * slope / (np.abs(slope).max(0) + TINY)  # so that the best of several choices wins
     moves = [(length, least) for length in _STEP_LENGTHS for least in _LEAST_SLOPES]

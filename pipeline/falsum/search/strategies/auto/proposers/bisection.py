@@ -87,6 +87,8 @@ class Bisection(Proposer):
         onsets = np.array([self._onsets(run) for run in runs])
         earliest, latest = onsets.min(0), onsets.max(0)
         has_threshold = (earliest > _AT_ONCE * cells + 1) & (latest > _CONTRAST * earliest)
+        has_threshold &= np.logical_not(archive.layout.logical)
+        has_threshold[archive.foresight.leaves] = False
         weights = np.where(has_threshold, earliest, 0.0) ** 3  # strongly for the margin that is last to move
         if not (self.space.inputs and weights.any()):
             return None

@@ -6,7 +6,7 @@ from falsum.search.strategies.auto.archive import Target
 from falsum.search.strategies.auto.proposer import Offer, Proposer
 from falsum.surrogates.sampling import log_uniform
 
-_PRIOR, _PRIOR_WITHOUT_SLOPE = 0.2, 0.9  # it matters where events or ties leave the models little to learn
+_PRIOR, _PRIOR_WITHOUT_SLOPE = 0.08, 0.5  # it matters where events or ties leave the models little to learn
 _SHORT_MOTIF = 0.6  # the chance that a motif takes in no earlier switch: short ones repeat most often
 _FORMULAS_PACE = 0.9  # how often a formula about events sets the pace
 _LONGEST_STEP = (1, 3)  # otherwise steps are cut to such a multiple of the briefest,
@@ -54,7 +54,9 @@ class Repetition(Proposer):
             count = population.counts[0, i] = (tiled < space.span).sum()
             motif = levels[i, np.searchsorted(ticks[i, : counts[i]], marks, "right") - 1]
             population.ticks[0, i, :count] = tiled[:count]
-            population.levels[0, i, :count] = self._varied(motif, count)
+            population.levels[0, i, :count] = (
+                np.resize(motif, count) if space.input_axes.unordered[i] else self._varied(motif, count)
+            )
         return Offer(space.conform(population))
 
     def _varied(self, motif: np.ndarray, count: int) -> np.ndarray:
