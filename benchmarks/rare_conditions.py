@@ -41,11 +41,10 @@ def sequencer(seed: int) -> Problem:
         stage, waited, modes = 0, 0, []
         for given in np.searchsorted(commands, command).tolist():
             waited += 1
+            spoilt = stage < depth and given == spoiling[stage] != wanted[stage - 1]
             if stage < depth and given == wanted[stage] and opens[stage] <= waited:
                 stage, waited = stage + 1, 0
-            elif (0 < stage < depth and given != wanted[stage - 1] and given == spoiling[stage]) or (
-                0 < stage < depth and waited > closes[stage]
-            ):
+            elif 0 < stage < depth and (spoilt or waited > closes[stage]):
                 stage, waited = 0, 0
             modes.append(shown[stage])
         return {"mode": np.array(modes)}

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ NOTABLE = 0.05  # a gain of this share of the best score counts as progress
 _PERIOD_RANK = 4  # to be kept, a run must rank this much higher in one period than over the whole run
 _PERIOD_GAIN = 0.1  # what a gain in one period is worth, against one over the whole run
 _FLAT_TIES, _FLAT_SURPLUS = 8, 3  # so many ties at the best, or runs beyond two a level, are no accident
+_FEW_LEVELS = 4  # more different scores than this are a slope, however often they tie
+_RIVAL = 0.15  # a runner-up differs from every better one by this share of the ranges, on average
 _DIGITS = 6  # scores that agree to so many decimals tie
 _LONGEST_LEAD = 3  # in distances from zero: one very bad run must not make a goal look promising
 _LEAST_PROMISE = 1e-3  # so that no goal is given up for good
@@ -71,7 +74,7 @@ class Archive:
         self.pending: dict[int, Population] = {}  # what is being simulated, by the proposal's id
         self.count = 0  # of all the runs that were added
         self.stalled = 0  # runs since the last progress
-        self.flatness = 0  # 1 if many runs tie in robustness, and 2 if they tie in their scores too
+        self.flatness = 0  # 1 if many runs tie in robustness, and 2 if their scores take only a few levels
         self.blind = False  # every run has the same scores, as before anything has set off a flag
         self._fitted_at = 0
         self._attempts = np.zeros(len(self.objective.goals))  # at each goal, since its last progress
@@ -133,7 +136,7 @@ class Archive:
         """How much slope the runs show."""
         least = self._scores()[:, :, 1:].min(2).round(_DIGITS)
         self.blind = len(least) > 1 and not np.ptp(least, axis=0).any()
-        if self.blind or all(map(_tied, least.T)):
+        if self.blind or all(_tied(goal) and len(set(goal)) <= _FEW_LEVELS for goal in least.T):
             self.flatness = 2
         else:
             self.flatness = int(_tied(np.array([run.robustness for run in self.runs])))
@@ -170,10 +173,15 @@ class Archive:
         return sorted(self.runs, key=lambda run: -float(target.of(run.scores)))[::-1]
 
     def parent(self, target: Target, rng: np.random.Generator) -> ArchivedRun:
-        """The best run or, the longer the search stalls, sometimes a runner-up."""
+        """The best run or, the longer the search stalls, sometimes the best of those that are unlike it."""
         ranked = self.ranked(target)
         chance_of_best = 1 / (1 + min(self.stalled, _LONGEST_STALL) / _RUNNER_UP_PATIENCE)
-        return ranked[min(rng.geometric(chance_of_best), len(ranked)) - 1]
+        apart = _RIVAL * (len(self.space.inputs) + len(self.space.parameters))
+        for _ in range(rng.geometric(chance_of_best) - 1):
+            members = Population.join([run.member for run in ranked])
+            unlike = self.space.distances(ranked[0].member, members, COARSE_CELLS)[0] > apart
+            ranked = list(compress(ranked, unlike)) or ranked[1:] or ranked
+        return ranked[0]
 
     def decisive(self, run: ArchivedRun, target: Target) -> tuple[int, int]:
         """The ticks between which the run's score was settled."""

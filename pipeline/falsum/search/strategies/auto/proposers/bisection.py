@@ -22,7 +22,7 @@ _ALL_INPUTS = 0.85  # the share of brackets that cut every input, and not one al
 _OVERSHOOT = 1.2  # a bracket ends a little after the onset, so that a threshold without delay lies inside
 _NARROW = 0.015  # a bracket is closed at this share of its end, after about six cuts
 _TRIAL_CUTS = 2  # so many fruitless cuts that never leave the margin flat suggest that these levels cannot
-_PATIENCE = 4  # on a plateau, so many fruitless cuts halve the prior
+_PATIENCE = 4  # so many fruitless cuts halve the prior
 
 
 @dataclass
@@ -47,8 +47,8 @@ class Bisection(Proposer):
 
     @property
     def prior(self) -> float:
-        """A bracket takes many runs once it is opened, so on a plateau fruitless ones are remembered."""
-        return 1 / (1 + self._wasted / _PATIENCE) if self.archive.flat else 1.0
+        """A bracket takes many runs once it is opened, so fruitless ones are remembered."""
+        return 1 / (1 + self._wasted / _PATIENCE)
 
     @property
     def urgent(self) -> bool:

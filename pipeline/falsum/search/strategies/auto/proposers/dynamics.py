@@ -8,7 +8,7 @@ from falsum.search.strategies.auto.proposers._learned import Learned
 from falsum.surrogates.dynamics import Dynamics
 from falsum.surrogates.dynamics_structure import Structure, StructurePrior
 
-_PRIOR, _PARAMETERS_PRIOR = 0.8, 0.3  # without input signals, a surface is the better model
+_PRIOR, _PARAMETERS_PRIOR = 0.7, 0.3  # without input signals, a surface is the better model
 _URGENT_RUNS = 12  # until then, nothing else learns as much from so few runs
 _BEST, _LATEST = 8, 2  # runs to learn from: the latest show where the last models were wrong
 _WEIGHT_DECAY = 0.7  # a run counts as its rank to this negative power, so the fit is best near the best

@@ -6,7 +6,7 @@ from falsum.search.strategies.auto.archive import Target
 from falsum.search.strategies.auto.proposer import Offer, Proposer
 from falsum.surrogates.sampling import log_uniform
 
-_PRIOR, _PRIOR_WITHOUT_SLOPE = 0.08, 0.5  # it matters where events or ties leave the models little to learn
+_PRIOR, _PRIOR_WITHOUT_SLOPE = 0.08, 0.35  # it matters where events or ties leave the models little to learn
 _SHORT_MOTIF = 0.6  # the chance that a motif takes in no earlier switch: short ones repeat most often
 _FORMULAS_PACE = 0.9  # how often a formula about events sets the pace
 _LONGEST_STEP = (1, 3)  # otherwise steps are cut to such a multiple of the briefest,
