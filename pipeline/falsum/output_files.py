@@ -11,6 +11,7 @@ from pathlib import Path
 from falsum.errors import FalsumError
 
 DRAWING_MARK = "Drawn by Falsum"  # goes into a drawing's comment, or a plot's metadata
+EVIDENCE_MARK = "Evidence written by Falsum"
 
 
 class Output(Enum):
@@ -21,6 +22,7 @@ class Output(Enum):
     JUNIT = rb'<testsuite name="falsum replay"'
     TABLE = rb"Expected: all simulations spent, over successes|\Arequirement,method,.*expected_simulations"
     DRAWING = DRAWING_MARK.encode()
+    EVIDENCE = EVIDENCE_MARK.encode()
 
 
 def output_file(path: str | Path, kind: Output, option: str) -> Path:

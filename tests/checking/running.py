@@ -1,7 +1,10 @@
 """Runs the engines in the test's own process, which saves the start-up of workers."""
 
-from falsum.checking.api import check_source
+from dataclasses import replace
+
+from falsum.checking.api import check_model
 from falsum.checking.engines.progress import Progress
+from falsum.checking.frontends.smv.frontend import SmvModel
 from falsum.checking.frontends.smv.reader import Source
 from falsum.checking.scheduler import Scheduler
 from falsum.checking.settings import Settings
@@ -26,9 +29,14 @@ class InProcess(Scheduler):
                     assert doubt is None, f"property {answer.key} by {answer.engine}: {doubt}"
 
 
-def check_text(text, engine="bdd", library=None, depth=None, states=False):
+def check_text(text, engine="bdd", library=None, depth=None, states=False, vacuity="off", evidence=None):
     text = text if "MODULE main" in text else "MODULE main\n" + text
-    return check_source(Source(text), InProcess(Settings.of(engine, 60, depth, None, library)), states)
+    return check_here(SmvModel(Source(text)), engine, library, depth, states, vacuity, evidence)
+
+
+def check_here(model, engine="bdd", library=None, depth=None, states=False, vacuity="off", evidence=None):
+    settings = replace(Settings.of(engine, 60, depth, None, library), certify=evidence is not None)
+    return check_model(model, InProcess(settings), states, vacuity, evidence)
 
 
 def answers_of(result):

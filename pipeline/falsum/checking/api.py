@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING
 from falsum.checking.result import CheckResult, Iteration, StateSpace
 from falsum.checking.scheduler import Scheduler
 from falsum.checking.settings import Preprocessing, Settings
-from falsum.errors import FalsumError
+from falsum.errors import FalsumError, unknown_name
 from falsum.logic.formula import Formula
 
 if TYPE_CHECKING:
     from falsum.checking.boolean import BooleanSystem
     from falsum.checking.frontends.model import Model
-    from falsum.checking.frontends.smv.reader import Source
+
+VACUITY_EFFORTS = ("quick", "full", "off")
 
 
 def _suffix(model: object) -> str:
@@ -48,6 +49,8 @@ def check(
     engine: str = "auto",
     library: str | None = None,
     states: bool = False,
+    vacuity: str = "quick",
+    evidence: str | os.PathLike[str] | None = None,
     fair: bool = False,
     define: str | Sequence[str] = (),
     include: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
@@ -58,24 +61,33 @@ def check(
     properties: checked after the file's own, such as "AG (request -> AF grant)" or "LTLSPEC G F ready".
     seconds, memory: the budget, by default 300 s and 4096 MB. What is open at its end is `unknown`.
     depth: a bound on the length of the paths explored.
-    engine: auto races bdd against sat, which is bmc, induction and ic3 together. Promela goes to SPIN.
+    engine: auto races bdd against sat, which is bmc, induction and abc or ic3. Promela goes to SPIN.
     library: cudd or oxidd; by default CUDD, where it is installed.
     states: count the reachable states in the same run.
+    vacuity: quick looks for parts that do not matter in a small share of the time, full within the whole
+        budget, and off not at all.
+    evidence: a folder for files by which other tools can check the verdicts.
     fair: for Promela, check LTL under weak process fairness.
     define, include: macros, each NAME or NAME=VALUE, and folders to search for #include.
     on_iteration: called with each round of an engine.
     """
-    settings = Settings.of(engine, seconds, depth, memory, library)
+    settings = replace(Settings.of(engine, seconds, depth, memory, library), certify=evidence is not None)
+    if vacuity not in VACUITY_EFFORTS:
+        raise unknown_name("effort for vacuity", vacuity, VACUITY_EFFORTS)
     preprocessing = Preprocessing.of(define, include)
     extra = [properties] if isinstance(properties, str | Formula) else list(properties)
     if isinstance(model, str | os.PathLike) and is_promela(model):
         from falsum.checking.spin.checker import check_promela
 
+        if evidence is not None:
+            raise FalsumError("SPIN's search leaves no evidence that another tool could check.")
         return check_promela(Path(model), extra, settings, preprocessing, fair)
     if fair or engine == "spin":
         raise FalsumError("SPIN and its fairness are for Promela (.pml). In SMV, write FAIRNESS running.")
     with Scheduler(settings, on_iteration) as scheduler:  # its first worker loads while the model is read
-        result = check_model(loaded := read_model(model, extra, preprocessing), scheduler, states)
+        result = check_model(
+            loaded := read_model(model, extra, preprocessing), scheduler, states, vacuity, evidence
+        )
     result.iterations = tuple(scheduler.iterations)
     result.last_inputs_count = is_aiger(model)
     result.explore = None if states else partial(_explore, loaded.again, settings)
@@ -100,20 +112,30 @@ def read_model(
     return AigerModel(os.fspath(model), read_graph(Path(model)), extra)
 
 
-def check_source(source: Source, scheduler: Scheduler, states: bool, properties: bool = True) -> CheckResult:
-    from falsum.checking.frontends.smv.frontend import SmvModel
-
-    return check_model(SmvModel(source), scheduler, states, properties)
-
-
-def check_model(model: Model, scheduler: Scheduler, states: bool, properties: bool = True) -> CheckResult:
+def check_model(
+    model: Model,
+    scheduler: Scheduler,
+    states: bool,
+    vacuity: str = "quick",
+    evidence: str | os.PathLike[str] | None = None,
+) -> CheckResult:
     from falsum.checking.checker import Checker
+    from falsum.checking.evidence import clear_evidence, write_evidence
     from falsum.checking.frontends.smv.syntax import deep_recursion
 
+    if evidence is not None:
+        clear_evidence(Path(evidence))
     with deep_recursion():
-        return Checker(model, scheduler).check(states, properties)
+        checker = Checker(model, scheduler, vacuity)
+        result = checker.check(states)
+    if evidence is not None and checker.results:
+        result.properties = write_evidence(Path(evidence), model, checker.system, result, checker.proofs)
+    return result
 
 
 def _explore(again: Callable[[], Model], settings: Settings) -> StateSpace | None:
-    with Scheduler(replace(settings, engine="bdd", depth=None)) as scheduler:
-        return check_model(again(), scheduler, states=True, properties=False).state_space
+    from falsum.checking.checker import Checker
+    from falsum.checking.frontends.smv.syntax import deep_recursion
+
+    with Scheduler(replace(settings, engine="bdd", depth=None)) as scheduler, deep_recursion():
+        return Checker(again(), scheduler).check(states=True, properties=False).state_space

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -13,7 +14,8 @@ from falsum.checking.replay import Replay, notes
 from falsum.checking.result import Caveat, CheckResult, PropertyResult, StateSpace
 from falsum.checking.scheduler import Scheduler
 from falsum.checking.simplify import simplified
-from falsum.checking.system import Answer, Diagram, Goal, Witness
+from falsum.checking.system import Answer, Certificate, Diagram, Goal, Witness
+from falsum.checking.vacuity import Vacuity
 from falsum.logic.formula import Constant
 from falsum.logic.verdict import Verdict
 
@@ -31,8 +33,10 @@ _CAVEATS = {
 
 
 class Checker:
-    def __init__(self, model: Model, scheduler: Scheduler) -> None:
-        self.model, self.scheduler = model, scheduler
+    def __init__(self, model: Model, scheduler: Scheduler, vacuity: str = "quick") -> None:
+        self.model, self.scheduler, self.vacuity_effort = model, scheduler, vacuity
+        self.vacuity = Vacuity((), 0)
+        self.proofs: dict[int, Certificate] = {}
         self.goals: dict[int, Goal] = {}
         self.results: dict[int, PropertyResult] = {}
         self.settled: set[int] = set()
@@ -54,6 +58,10 @@ class Checker:
             self.goals = {
                 goal.key: replace(goal, cone=self.system.cone(goal.atoms.values())) for goal in goals
             }
+            if self.vacuity_effort != "off":
+                stated = [goal for goal in self.goals.values() if goal.is_property]
+                self.vacuity = Vacuity(stated, len(model.properties))
+                self.goals |= self.vacuity.goals
             if states:
                 self.goals[STATES] = Goal(STATES, "STATES", cone=self.system.everything)
             scheduler.run(self.system, self.goals.values(), self._accept)
@@ -102,6 +110,8 @@ class Checker:
                 self.dead_ends = answer.dead_ends
             elif answer.key == FAIR_START and answer.holds:
                 self._caution("no-fair-path", path=self._initial_state(math.inf))
+            elif answer.key in self.vacuity.goals:
+                self._close(self.vacuity.take(answer.key, bool(answer.holds)))
             elif self.goals[answer.key].is_property:
                 self._take_verdict(answer)
         except ReplayError as error:
@@ -110,11 +120,19 @@ class Checker:
         self.state_space = answer.state_space or self.state_space
         return None
 
+    def _close(self, keys: Iterable[int]) -> None:
+        for key in keys:
+            self.scheduler.close(key)
+
     def _take_verdict(self, answer: Answer) -> None:
         goal, stated = self.goals[answer.key], self.model.properties[answer.key]
         if answer.holds:
             result = replace(stated, verdict=Verdict.HOLDS, value=answer.value)
             self._await_checks_on_model(goal, answer)
+            for key in self.vacuity.keys_of[goal.key]:
+                self.goals[key].optional = self.vacuity_effort != "full"
+            if answer.certificate:
+                self.proofs[goal.key] = answer.certificate
         else:
             assert answer.run
             replay = Replay(self.model, self.system, answer.run, goal)
@@ -127,6 +145,7 @@ class Checker:
                 notes=notes(answer.run),
                 origin_of=self.model.origins(goal.key, trace),
             )
+            self._close(self.vacuity.keys_of[goal.key])
             if goal.logic == "LTL" or (goal.logic == "CTL" and not self.system.compassion):
                 self.settled.add(FAIR_START)  # the counterexample starts a fair path
                 self.scheduler.close(FAIR_START)
@@ -183,9 +202,12 @@ class Checker:
         result, goal = self.results[key], self.goals[key]
         if result.verdict == Verdict.HOLDS or goal.logic == "CTL":  # a real run refutes the others
             result = replace(result, caveats=tuple(c for c in self.caveats if _bears_on(c, goal)))
-        if result.verdict == Verdict.HOLDS and (doubt := self._doubt(goal)):
+        if result.verdict != Verdict.HOLDS:
+            return result
+        if doubt := self._doubt(goal):
+            self.proofs.pop(key, None)
             return replace(result, verdict=Verdict.UNKNOWN, reason=doubt, value=None)
-        return result
+        return self.vacuity.marked(key, result, self.model.quote)
 
 
 def _bears_on(caveat: Caveat, goal: Goal) -> bool:

@@ -36,6 +36,7 @@ class Origin:
     line: int | None = None
     reads: tuple[tuple[str, int], ...] = ()  # the (name, step) pairs that decided it
     free: bool = False  # the model left the value open, as it does an input's
+    restates: bool = False  # it is a condition of the property, which only leads to the values that it reads
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,10 @@ class PropertyResult:
     branches: tuple[Branch, ...] = field(default=(), repr=False)
     notes: tuple[str, ...] = field(default=(), repr=False)  # what the counterexample cannot show
     caveats: tuple[Caveat, ...] = field(default=(), repr=False)
+    vacuous: str | None = None  # a part that does not matter: the property holds whatever that part says
+    never_met: str | None = None  # the condition that makes it vacuous, if that can never be met
+    vacuity_open: bool = field(default=False, repr=False)  # the search for these two did not finish
+    evidence: tuple[str, ...] = field(default=(), repr=False)  # the files that other tools can check
     origin_of: Callable[[str, int], Origin] | None = field(default=None, repr=False, compare=False)
 
     def trace_back(self, name: str, step: int, limit: int = 12) -> tuple[Origin, ...]:
@@ -115,6 +120,11 @@ class CheckResult(Displayable, Sequence[PropertyResult]):
         return next((v for v in (Verdict.VIOLATED, Verdict.UNKNOWN) if v in verdicts), Verdict.HOLDS)
 
     @property
+    def vacuous(self) -> tuple[PropertyResult, ...]:
+        """The properties that hold whatever one of their parts says."""
+        return tuple(result for result in self.properties if result.vacuous)
+
+    @property
     def reachable_states(self) -> int | None:
         """Counted on first use, within the same budget again; None if that does not suffice."""
         space = self._explored()
@@ -145,5 +155,9 @@ class CheckResult(Displayable, Sequence[PropertyResult]):
         return len(self.properties)
 
     def __repr__(self) -> str:
-        lines = [f"{r.verdict if r.value is None else r.value:<9} {r.kind} {r.text}" for r in self]
+        lines = [
+            f"{r.verdict if r.value is None else r.value:<9} {r.kind} {r.text}"
+            + "  (vacuous)" * bool(r.vacuous)
+            for r in self
+        ]
         return "\n".join([self.model, *lines, *(caveat.message for caveat in self.caveats)])

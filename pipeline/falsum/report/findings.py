@@ -17,12 +17,13 @@ from falsum.logic.structure import is_instantaneous
 from falsum.logic.trace import Trace
 from falsum.logic.verdict import Verdict
 from falsum.plurals import counted
+from falsum.report.causes import Chain, chains
 from falsum.report.wording import settings, shown, switches, with_unit
 from falsum.runs.credentials import conceal
 from falsum.runs.sharing import shareable_text
 
 if TYPE_CHECKING:
-    from falsum.checking.result import Branch, CheckResult, Origin, PropertyResult
+    from falsum.checking.result import Branch, CheckResult, PropertyResult
     from falsum.logic.explanation import Explanation
     from falsum.questions.shrinking.shrink import Shrunk
     from falsum.search.result import Result, Simulation
@@ -55,7 +56,7 @@ class Finding:
     last_inputs_count: bool = False  # of such a run; as a rule no step leaves its last state
     conditions: tuple[str, ...] = ()  # its signals that stand for parts of the formula
     branches: tuple[Branch, ...] = ()
-    origins: tuple[Origin, ...] = ()
+    chains: tuple[Chain, ...] = ()
     kind: str = CAVEAT
 
     @property
@@ -223,25 +224,33 @@ def of_check(check: CheckResult) -> list[Finding]:
     ]
 
 
+def check_summary(check: CheckResult) -> str:
+    vacuous = f" ({len(check.vacuous)} vacuously)" if check.vacuous else ""
+    return verdict_counts(check, "property", "properties", vacuous)
+
+
 def _of_property(result: PropertyResult, check: CheckResult) -> Finding:
     title = " ".join(filter(None, [result.kind, result.name, result.instance and f"in {result.instance}"]))
     explanation, trace = _along_run(result), result.counterexample
     sentence = result.reason if result.value is None else f"The answer is {result.value}"
     said = {caveat.message for caveat in check.caveats}
-    origins: tuple[Origin, ...] = ()
     if explanation is not None:
         sentence = explanation.sentence
-        origins = _origins(result, explanation)
     elif trace is not None and not sentence:
         sentence = "the run below is its counterexample"
     facts = {"line": result.line, "engine": result.engine, "steps": trace and trace.time.size}
+    facts |= {"vacuity": "not decided" * result.vacuity_open, "evidence": " ".join(result.evidence)}
     return Finding(
         title,
         result.text,
         result.verdict,
         sentence,
         {name: str(fact) for name, fact in facts.items() if fact},
-        (*result.notes, *(caveat.message for caveat in result.caveats if caveat.message not in said)),
+        (
+            *_vacuity(result),
+            *result.notes,
+            *(caveat.message for caveat in result.caveats if caveat.message not in said),
+        ),
         trace,
         explanation,
         inputs=check.inputs,
@@ -249,19 +258,15 @@ def _of_property(result: PropertyResult, check: CheckResult) -> Finding:
         last_inputs_count=check.last_inputs_count,
         conditions=tuple(map(caption, f.subformulas(result.formula))) if result.formula else (),
         branches=result.branches,
-        origins=origins,
+        chains=chains(result, explanation) if explanation else (),
     )
 
 
-def _origins(result: PropertyResult, explanation: Explanation) -> tuple[Origin, ...]:
-    """Of the last cause that the model assigns: a quantified subformula has no assignment."""
-    assigned = set(f.subformulas(result.formula)) if result.formula else set()
-    for cause in sorted(explanation.causes, key=lambda cause: (cause.premise, -cause.intervals[0, 0])):
-        if cause.predicate in assigned and f.signal_names(cause.predicate):
-            origins = result.trace_back(f.signal_names(cause.predicate)[0], int(cause.intervals[0, 0]))
-            restated = len(origins) > 1 and origins[0].line is None  # the condition itself
-            return origins[restated:]
-    return ()
+def _vacuity(result: PropertyResult) -> list[str]:
+    if result.never_met:
+        reason = f"the condition {result.never_met} is never met where it applies"
+        return [f"Vacuous: {reason}, so {result.vacuous} does not matter."]
+    return [f"Vacuous: it holds whatever {result.vacuous} says."] if result.vacuous else []
 
 
 def _along_run(result: PropertyResult) -> Explanation | None:
@@ -295,9 +300,15 @@ def _linear(node: Formula, truth: bool | None, depth: float) -> Formula:
     return node.with_children([_linear(c, t, depth) for c, t in zip(node.children, truths, strict=True)])
 
 
-def verdict_counts(judged: Iterable[Finding | PropertyResult], noun: str, plural: str = "") -> str:
+def verdict_counts(
+    judged: Iterable[Finding | PropertyResult], noun: str, plural: str = "", of_holds: str = ""
+) -> str:
     """Such as "5 properties: 2 violated, 3 hold"."""
     verdicts = [one.verdict for one in judged if one.verdict]
     counts = [(verdicts.count(verdict), verdict) for verdict in Verdict]
-    parts = [f"{n} {'hold' if v is Verdict.HOLDS and n > 1 else v}" for n, v in counts if n]
+    parts = [
+        f"{n} {'hold' if n > 1 else v}{of_holds}" if v is Verdict.HOLDS else f"{n} {v}"
+        for n, v in counts
+        if n
+    ]
     return counted(len(verdicts), noun, plural) + (": " + ", ".join(parts) if parts else "")

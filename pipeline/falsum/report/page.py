@@ -81,8 +81,7 @@ def trace_page(explanation: Explanation, title: str = "", command: str | None = 
 def check_page(
     result: CheckResult, config: Mapping[str, Any] | None = None, command: str | None = None
 ) -> str:
-    summary = findings.verdict_counts(result, "property", "properties")
-    return render(result.model, findings.of_check(result), summary, config, command)
+    return render(result.model, findings.of_check(result), findings.check_summary(result), config, command)
 
 
 def render(

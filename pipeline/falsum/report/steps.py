@@ -65,6 +65,8 @@ def step_table(finding: Finding, trace: Trace, most_steps: int, most_cells: int 
             readers[name], marked[name] = [], np.arange(size) == size - 1
 
     rest = [name for name in variables if name not in readers and name not in actions]
+    deciding = {link.name: link.free for chain in finding.chains for link in chain.links}
+    rest.sort(key=lambda name: (not deciding.get(name), name not in deciding))  # a terminal shows the first
     crowded = size > 1 and len(variables) > ROOM
     constants = {n: _text(trace[n][0]) for n in rest if crowded and (trace[n] == trace[n][0]).all()}
     columns = [*readers, *actions, *(name for name in rest if name not in constants)]

@@ -35,7 +35,7 @@ STYLES = {
     "failed": "bold red",
 }
 CAUSE = "bold red"
-MOST_PANELS, MOST_STEPS, MOST_CHANGES, MOST_ORIGINS, MOST_BRANCHES = 6, 24, 10, 6, 4
+MOST_PANELS, MOST_STEPS, MOST_CHANGES, MOST_CONSTANTS, MOST_BRANCHES = 6, 24, 10, 16, 4
 
 Piece = str | tuple[str, str]  # text, perhaps with a style; never markup
 
@@ -74,7 +74,7 @@ def print_check(result: CheckResult) -> None:
         print_finding(finding)
         if finding.trace is not None:
             say()
-    say((f"{result.model}  ", "bold"), findings.verdict_counts(result, "property", "properties"))
+    say((f"{result.model}  ", "bold"), findings.check_summary(result))
 
 
 def print_finding(finding: Finding) -> None:
@@ -92,11 +92,11 @@ def print_finding(finding: Finding) -> None:
         _branches(finding, finding.branches, "  ")
     elif finding.trace is not None:
         _curves(finding, finding.trace)
-    if finding.origins:
-        say("  ", ("Where the value came from:", "dim"))
-    for origin in finding.origins[:MOST_ORIGINS]:
-        line = f", line {origin.line}" if origin.line else ""
-        say(f"    {origin.name} is {origin.value} at step {origin.step}: {origin.rule}", (line, "dim"))
+    for chain in finding.chains:
+        say("  ", (f"{chain.title}{'' if chain.complete else ', in part'}:", "dim"))
+        for link in chain.links:
+            line = f", line {link.line}" if link.line else ""
+            say(f"    {link.name} is {link.values}: ", (link.rule, "cyan" * link.free), (line, "dim"))
     for note in finding.notes:
         say("  ", note)
 
@@ -194,6 +194,10 @@ def _steps(finding: Finding, trace: Trace, indent: str) -> None:
         before = step.cells
     if table.loop is not None:
         say(indent, (f"-- {table.closing} --", "yellow"))
+    if table.constants:
+        values = [f"{name}={value}  " for name, value in table.constants.items()]
+        more = [(f"and {len(values) - MOST_CONSTANTS} more", "dim")] * (len(values) > MOST_CONSTANTS)
+        say(indent, ("Never changed: ", "dim"), *values[:MOST_CONSTANTS], *more)
 
 
 def _branches(finding: Finding, branches: tuple[Branch, ...], indent: str) -> None:

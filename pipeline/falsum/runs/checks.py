@@ -39,7 +39,19 @@ def journal_writer(run: RunFolder) -> Callable[[Iteration], None]:
 
 
 def summary(result: CheckResult) -> dict[str, Any]:
-    keys = ("kind", "name", "instance", "line", "text", "verdict", "value", "reason", "engine", "seconds")
+    keys: tuple[str, ...] = (
+        "kind",
+        "name",
+        "instance",
+        "line",
+        "text",
+        "verdict",
+        "value",
+        "reason",
+        "engine",
+        "seconds",
+    )
+    keys += ("vacuous", "never_met", "vacuity_open", "evidence")
     verdicts = Counter(one.verdict for one in result)
     return {
         "verdict": result.verdict,
@@ -48,6 +60,7 @@ def summary(result: CheckResult) -> dict[str, Any]:
         "model": result.model,
         "seconds": result.seconds,
         **{f"properties_{verdict}": verdicts[verdict] for verdict in Verdict},
+        "properties_vacuous": len(result.vacuous),
         **(result.state_space._asdict() if result.state_space else {}),
         "caveats": [caveat.message for caveat in result.caveats],
         "properties": [{key: getattr(one, key) for key in keys} for one in result],

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from falsum.workflows.config.settings import Config
     from falsum.workflows.session import Session
 
-MODEL_SETTINGS = ("fair", "states", "define", "include")
+MODEL_SETTINGS = ("fair", "states", "vacuity", "evidence", "define", "include")
 
 
 def check_file(
@@ -60,6 +60,7 @@ def run_job(config: Config, session: Session) -> CheckResult:
         raise unknown_name("setting", f"model.{key}", [f"model.{name}" for name in MODEL_SETTINGS])
     properties = [str(text) for text in config.properties]
     with session.track("check", config) as folder:
+        model["evidence"] = folder.path / "evidence" if model.get("evidence") else None
         result = check(
             path, properties, seconds=budget.seconds, depth=budget.depth, memory=budget.memory, engine=engine,
             library=strategy.get("library"), on_iteration=journal_writer(folder), **model,

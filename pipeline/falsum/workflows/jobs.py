@@ -14,7 +14,7 @@ from falsum.workflows.config.overrides import Overrides, as_words
 from falsum.workflows.config.requirements import model_loader
 from falsum.workflows.config.settings import Config
 from falsum.workflows.session import Completed, Listener, Session, open_session
-from falsum.workflows.status import gate
+from falsum.workflows.status import check_gate
 
 if TYPE_CHECKING:
     from falsum.workflows.study import Study
@@ -89,4 +89,4 @@ def run_job(config: Config, session: Session) -> Completed:
     from falsum.workflows import check
 
     result = check.run_job(config, session)
-    return Completed(config, result, session.runs[-1], gate([result.verdict]))
+    return Completed(config, result, session.runs[-1], check_gate(result))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from falsum.logic.verdict import Verdict
 
 if TYPE_CHECKING:
+    from falsum.checking.result import CheckResult
     from falsum.search.result import Result
 
 VIOLATED, BAD_INPUT, UNKNOWN, INTERRUPTED, BROKEN_PIPE = 1, 2, 3, 130, 141
@@ -13,6 +14,11 @@ VIOLATED, BAD_INPUT, UNKNOWN, INTERRUPTED, BROKEN_PIPE = 1, 2, 3, 130, 141
 
 def gate(verdicts: Collection[Verdict]) -> int:
     return VIOLATED if Verdict.VIOLATED in verdicts else UNKNOWN if Verdict.UNKNOWN in verdicts else 0
+
+
+def check_gate(result: "CheckResult") -> int:
+    """A property whose condition can never be met holds, but has checked nothing."""
+    return gate([result.verdict, *(Verdict.UNKNOWN for one in result if one.never_met)])
 
 
 def worst(statuses: Iterable[int]) -> int:

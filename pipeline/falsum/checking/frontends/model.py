@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from falsum.checking.result import Origin, PropertyResult
-from falsum.checking.system import Goal, TransitionSystem, Witness
+from falsum.checking.system import Certificate, Goal, TransitionSystem, Witness
+from falsum.logic.formula import Formula
 
 if TYPE_CHECKING:
     from falsum.logic.trace import Trace
@@ -42,6 +43,14 @@ class Model(Protocol):
 
     def origins(self, key: int, trace: Trace) -> Callable[[str, int], Origin] | None:
         """What explains the values in a counterexample."""
+
+    def quote(self, part: Formula) -> str:
+        """A part of a property, in the language in which properties are written."""
+
+    def witnesses(
+        self, results: Sequence[PropertyResult], proofs: Mapping[int, Certificate]
+    ) -> Iterable[tuple[str, bytes, Sequence[int]]]:
+        """Evidence in the language's own formats: a file's name and content, and the keys that it is for."""
 
 
 def expect(fact: object, otherwise: str) -> None:

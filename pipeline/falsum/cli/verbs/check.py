@@ -7,8 +7,8 @@
 
 SMV files are NuSMV's, unchanged. Promela needs SPIN and gcc. To record and sweep checks,
 run them as experiments: falsum model=mutex.smv strategy=bdd
-Exit status: 0 if every property holds, 1 for a violation, 3 if one is unknown or there is none,
-2 for a bad model.
+Exit status: 0 if every property holds, 1 for a violation, 2 for a bad model, and 3 if
+one is unknown, if its condition can never be met, or if there is none.
 """
 
 import argparse
@@ -17,12 +17,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from falsum.shell import command_line
-from falsum.workflows.status import gate
+from falsum.workflows.status import check_gate
 
 if TYPE_CHECKING:
     from falsum.checking.result import CheckResult
 
-_OPTIONS = ("define", "include", "fair", "states", "engine", "library", "seconds", "memory", "depth")
+_OPTIONS = (
+    "define",
+    "include",
+    "fair",
+    "states",
+    "vacuity",
+    "evidence",
+    "engine",
+    "library",
+    "seconds",
+    "memory",
+    "depth",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-D", "--define", metavar="NAME[=VALUE]", action="append", default=[], help="define a macro")
     add("-I", "--include", metavar="FOLDER", action="append", default=[], help="look there for #include")
     add("--states", action="store_true", help="count the reachable states, and find the diameter")
+    add("--vacuity", default="quick", help="look for parts that do not matter: quick, full or off")
+    add("--evidence", metavar="FOLDER", type=Path, help="write files by which other tools can check proofs")
     add("--fair", action="store_true", help="Promela: assume weak process fairness")
     add("--report", metavar="PATH", type=Path, help="write an HTML page")
     add("--json", action="store_true", help="print the results as JSON")
@@ -40,7 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--memory", type=float, metavar="MB", help="default: 4096")
     add("--depth", type=int, metavar="STEPS", help="the longest path to explore")
     add = parser.add_argument_group("engines").add_argument
-    add("--engine", default="auto", help="auto (races bdd against sat), bdd, sat, bmc, induction or ic3")
+    add("--engine", default="auto", help="auto (races bdd against sat), bdd, sat, bmc, induction, ic3, abc")
     add("--library", help="for BDDs: cudd or oxidd")
     add = parser.add_argument_group("drawings of a small SMV model, as .dot, .svg, .png or .pdf").add_argument
     add("--draw-states", metavar="PATH", type=Path, help="the state graph")
@@ -67,7 +81,7 @@ def run(arguments: argparse.Namespace) -> int:
         show(result, arguments.states)
         if arguments.report:
             print(f"Report: {arguments.report}")
-    return gate([result.verdict])
+    return check_gate(result)
 
 
 def _command(arguments: argparse.Namespace) -> str:
@@ -79,7 +93,7 @@ def _command(arguments: argparse.Namespace) -> str:
             words.append(f"--{name}")
         elif isinstance(given, list):
             words += [f"--{name}={value}" for value in given]
-        elif given and given != "auto":
+        elif given and given not in ("auto", "quick"):
             words += [f"--{name}", given]
     return command_line(*words)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,8 +10,10 @@ from falsum.checking.circuit import FALSE, Circuit
 from falsum.checking.frontends.aiger.graph import Graph, Simulation
 from falsum.checking.frontends.aiger.origins import Origins
 from falsum.checking.frontends.aiger.properties import Signals, given_property, own_properties
+from falsum.checking.frontends.aiger.witnesses import witness_circuit, witness_trace
 from falsum.checking.frontends.model import Interpretation, Model, expect
-from falsum.checking.system import Goal, Register, Rules, TransitionSystem, Witness
+from falsum.checking.result import PropertyResult
+from falsum.checking.system import Certificate, Goal, Register, Rules, TransitionSystem, Witness
 from falsum.logic.formula import Formula, signal_names
 
 if TYPE_CHECKING:
@@ -68,6 +70,24 @@ class AigerModel:
 
     def origins(self, key: int, trace: Trace) -> Origins:
         return Origins(self.signals, trace)
+
+    def quote(self, part: Formula) -> str:
+        return str(part)
+
+    def witnesses(
+        self, results: Sequence[PropertyResult], proofs: Mapping[int, Certificate]
+    ) -> Iterator[tuple[str, bytes, Sequence[int]]]:
+        own = {key: one.position for key, one in enumerate(self.stated) if one.position}
+        for key, position in own.items():
+            trace = results[key].counterexample
+            if trace is not None and all(name in trace for name in self.signals.registers):
+                yield f"{key + 1}.aiw", witness_trace(self.signals, position, trace), [key]
+        if own and not self.graph.justice and all(key in proofs and proofs[key].k == 1 for key in own):
+            yield (
+                "witness.aig",
+                witness_circuit(self.graph, self.bits, [proofs[key] for key in own]),
+                list(own),
+            )
 
     def interpret(self, path: Witness, key: int | None, is_branch: bool) -> Interpretation:
         graph, states = self.graph, list(path.states)

@@ -32,6 +32,13 @@ class Graph:
     def first_gate(self) -> int:
         return self.first_latch + len(self.latches)
 
+    def both(self, a: int, b: int) -> int:
+        self.gates.append((a, b))
+        return 2 * (self.first_gate + len(self.gates) - 1)
+
+    def either(self, a: int, b: int) -> int:
+        return self.both(a ^ 1, b ^ 1) ^ 1
+
 
 class Simulation:
     """All steps of a run at once: bit k of a variable's number is its value at step k."""

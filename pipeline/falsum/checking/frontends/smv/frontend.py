@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Container, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from falsum.checking.boolean import as_smv
 from falsum.checking.frontends.model import Interpretation, Model, ReplayError, expect
 from falsum.checking.frontends.smv.compiler import compile_model, values_in
 from falsum.checking.frontends.smv.interpreter import AFTER, Frame, Interpreter, Undefined, has_value
@@ -14,6 +16,7 @@ from falsum.checking.frontends.smv.origins import Origins
 from falsum.checking.frontends.smv.reader import Source
 from falsum.checking.result import PropertyResult
 from falsum.checking.system import Goal, TransitionSystem, Valuation, Witness
+from falsum.logic.formula import Formula
 from falsum.logic.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -43,6 +46,15 @@ class SmvModel:
 
     def origins(self, key: int, trace: Trace) -> Origins:
         return Origins(self.flat, self.flat.properties[key].atoms, trace)
+
+    def quote(self, part: Formula) -> str:
+        text = as_smv(part).replace("(! ", "(!")
+        for _ in range(2):  # the brackets around a name, and then around its negation
+            text = re.sub(r"(?<![\w)])\((!?[\w.\[\]]+)\)", r"\1", text)
+        return text[1:-1] if text.startswith("(") else text
+
+    def witnesses(self, results: object, proofs: object) -> tuple[()]:
+        return ()
 
     def interpret(self, path: Witness, key: int | None, is_branch: bool) -> Interpretation:
         flat = self.flat

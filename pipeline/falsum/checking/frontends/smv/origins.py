@@ -55,9 +55,8 @@ class Origins:
                 return Origin(name, step, "undefined", "has no value here")
             if expr.op == "define":
                 return self._origin(name, step, value, name, expr, step)
-            return Origin(
-                name, step, value_text(value), "a condition of the property", None, self._reads([expr], step)
-            )
+            rule, reads = "a condition of the property", self._reads([expr], step)
+            return Origin(name, step, value_text(value), rule, reads=reads, restates=True)
 
     def _of_variable(self, name: str, step: int) -> Origin:
         model, value = self.model, self.frames[step][name]
@@ -77,12 +76,10 @@ class Origins:
         constraints += [(expr, False) for expr in model.init if not step]
         for expr, primed in constraints:
             if (name, primed) in variables_read(expr):
-                return Origin(
-                    name, step, value_text(value), f"allowed by {text(expr)}"[:_MAX_RULE], expr.place.line
-                )
-        return Origin(
-            name, step, value_text(value), "an input" if model.variables[name].is_input else "chosen freely"
-        )
+                rule = f"allowed by {text(expr)}"[:_MAX_RULE]
+                return Origin(name, step, value_text(value), rule, expr.place.line, free=True)
+        rule = "an input" if model.variables[name].is_input else "chosen freely"
+        return Origin(name, step, value_text(value), rule, free=True)
 
     def _branch(self, expr: Expr, frame: Frame, line: int = 0) -> tuple[Expr, list[Expr], int]:
         """The value that the cases of `expr` choose, the guards that chose it, and its line."""
