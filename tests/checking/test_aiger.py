@@ -168,7 +168,7 @@ def test_a_circuit_from_python_the_command_line_and_as_a_recorded_run(tmp_path, 
     assert (result.verdict, result.reachable_states) == ("violated", 4)
     assert main(["check", "shift.aag"]) == 1
     assert "go is TRUE at step 0, TRUE at step 2: an input" in capsys.readouterr().out
-    assert main(["model=shift.aag", "model.evidence=true", "tracking=none"]) == 0
+    assert main(["model=shift.aag", "model.evidence=true", "tracking.mlflow=false"]) == 0
     run = RunFolder.open("latest")
     assert load_check(run)["clash"].trace_back("second", 2)[0].rule == "latched after first"
     assert "latched after first" in (run.path / "report.html").read_text()

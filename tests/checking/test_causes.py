@@ -29,7 +29,8 @@ def test_causes_reach_an_input_however_far_back_it_lies(capsys):
 def test_what_is_false_for_ever_is_explained_in_the_loop_too(capsys):
     output = printed(
         "VAR fuel : 0..2; cold : boolean; DEFINE runs := !cold & fuel > 0;\n"
-        "ASSIGN init(fuel) := 2; next(fuel) := max(fuel - 1, 0); init(cold) := TRUE; next(cold) := fuel = 2;\n"
+        "ASSIGN init(fuel) := 2; next(fuel) := max(fuel - 1, 0);\n"
+        "init(cold) := TRUE; next(cold) := fuel = 2;\n"
         "LTLSPEC F runs",
         capsys,
     )

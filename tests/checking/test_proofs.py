@@ -75,7 +75,7 @@ def test_abc_proves_a_witness_circuit_by_one_step_of_induction(tmp_path):
         (result,) = check_here(read_model(path, [], Preprocessing()), engine, evidence=tmp_path)
         assert "witness.aig" in result.evidence
         assert "Networks are equivalent" in abc(script.format("witness.aig"), tmp_path)
-        assert "UNSATISFIABLE" in abc("dsat 1-consecution.cnf", tmp_path)
+        assert "UNSAT" in abc("dsat 1-consecution.cnf", tmp_path)
 
 
 def test_the_proofs_of_random_circuits_are_confirmed(tmp_path):

@@ -25,7 +25,9 @@ class Origins:
     @cached_property
     def run(self) -> Simulation:
         trace = self.trace  # what it leaves out cannot influence the property
-        columns = [trace[name].tolist() if name in trace else [] for name in self.signals.registers]
+        columns: list[list[bool]] = [
+            trace[name].tolist() if name in trace else [] for name in self.signals.registers
+        ]
         return Simulation(self.graph, columns, trace.time.size)
 
     def __call__(self, name: str, step: int) -> Origin:
