@@ -109,7 +109,29 @@ def test_no_proof_rests_on_data_that_spin_leaves_out(promela, model, verdict):
 @needs_spin
 def test_a_violation_near_the_start_gets_a_short_trail(promela):
     model = "int n; bit up; active proctype p() { do :: n < 50000 -> n++ :: up = 1 od }"
-    assert len(promela(model, "!up")[2].counterexample.time) < 50
+    early = []
+    result = promela(model, "!up", on_violation=early.append)
+    assert len(result[2].counterexample.time) < 50
+    assert early == [result[2]]
+    assert result[2].seconds < result[0].seconds
+
+
+@needs_spin
+def test_a_deadlock_names_the_stuck_processes_and_their_lines(promela):
+    model = "bit a, b;\nactive proctype p() {\n a; b = 1 }\nactive proctype q() { skip;\n b; a = 1 }\n"
+    reason = promela(model + "active proctype server() { end: a }")[1].reason
+    assert reason.endswith(": p:0 is stuck at line 3, q:1 is stuck at line 5")
+
+
+@needs_spin
+def test_a_condition_that_is_never_met(promela):
+    claims = ["[] (n == 9 || n == 8 -> <> up)", "[] (n == 1 -> <> up)", "[] (n == 9 -> up) || [] up"]
+    result = promela("byte n; bit up; active proctype p() { n = 1; up = 1 }", *claims, vacuity="full")
+    assert [(one.verdict, bool(one.never_met)) for one in result][2:] == [
+        ("holds", True),
+        *[("holds", False)] * 2,
+    ]
+    assert ("n==9" in result[2].never_met, result[2].vacuous) == (True, "<> (up)")
 
 
 @needs_spin

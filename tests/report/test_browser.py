@@ -129,7 +129,7 @@ def test_the_table_of_a_lasso(show):
     assert causes(tab) == [["req", 1], ["ack", 1], ["ack", 2], ["ack", 3]]
     choose(tab, 1, 0.1)  # the implication at step 0, where nothing is requested
     assert causes(tab) == [["req", 0]]
-    assert "next(ack) := ack" in tab.locator(".origins").inner_text()
+    assert "next(ack) := ack" in tab.locator(".origins").first.inner_text()
 
 
 def test_a_trail_shows_each_statement_beside_what_it_changed(show):

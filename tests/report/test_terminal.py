@@ -77,9 +77,10 @@ def test_a_lasso_shows_changes_the_loop_and_origins(capsys):
         "  2  req=false  tick=2",
         "  3  tick=3",
         "  -- back to step 2, forever --",
-        "  Where the value came from:",
-        "    ack is FALSE at step 1: next(ack) := ack, line 9",
-        "    ack is FALSE at step 0: next(ack) := ack, line 9",
+        "  Where the values came from:",
+        "    ack is FALSE at steps 0 to 1: next(ack) := ack, line 9",
+        "  Why it stays so in the loop:",
+        "    ack is FALSE at steps 2 to 3: next(ack) := ack, line 9",
         "",
         "arbiter.smv  2 properties: 1 violated, 1 holds",
     ]
@@ -135,7 +136,7 @@ def test_a_real_model_check_is_explained_in_the_model_s_own_terms(capsys, tmp_pa
     )
     print_check(check(tmp_path / "m.smv", engine="bdd"))
     invariant, ctl, ltl, _ = capsys.readouterr().out.split("\n\n")
-    assert "n is 2 at step 2: next(n) := n + 1 when n < 3, line 2" in invariant
+    assert "n is 1 at step 1, 2 at step 2: next(n) := n + 1 when n < 3, line 2" in invariant
     assert "EX(n = 0)" in ctl and "false at step 1" in ctl and "no path can show it" in ctl
     assert "forever" in ltl and "the loop starts here" in ltl
 

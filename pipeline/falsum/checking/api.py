@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from falsum.checking.result import CheckResult, Iteration, StateSpace
+from falsum.checking.result import CheckResult, Iteration, PropertyResult, StateSpace
 from falsum.checking.scheduler import Scheduler
 from falsum.checking.settings import Preprocessing, Settings
 from falsum.errors import FalsumError, unknown_name
@@ -55,6 +55,7 @@ def check(
     define: str | Sequence[str] = (),
     include: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
     on_iteration: Callable[[Iteration], None] | None = None,
+    on_violation: Callable[[PropertyResult], None] | None = None,
 ) -> CheckResult:
     """Check an SMV, AIGER or Promela file, or a `BooleanSystem`. Gives a result per property, in order.
 
@@ -70,6 +71,7 @@ def check(
     fair: for Promela, check LTL under weak process fairness.
     define, include: macros, each NAME or NAME=VALUE, and folders to search for #include.
     on_iteration: called with each round of an engine.
+    on_violation: for Promela, called with each claim that is refuted before the full searches begin.
     """
     settings = replace(Settings.of(engine, seconds, depth, memory, library), certify=evidence is not None)
     if vacuity not in VACUITY_EFFORTS:
@@ -81,7 +83,7 @@ def check(
 
         if evidence is not None:
             raise FalsumError("SPIN's search leaves no evidence that another tool could check.")
-        return check_promela(Path(model), extra, settings, preprocessing, fair)
+        return check_promela(Path(model), extra, settings, preprocessing, fair, vacuity, on_violation)
     if fair or engine == "spin":
         raise FalsumError("SPIN and its fairness are for Promela (.pml). In SMV, write FAIRNESS running.")
     with Scheduler(settings, on_iteration) as scheduler:  # its first worker loads while the model is read

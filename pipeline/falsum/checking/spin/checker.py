@@ -1,14 +1,16 @@
 """Checks a Promela model's assertions, deadlocks and claims with SPIN."""
 
+import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from falsum.checking.frontends.smv.preprocessor import read_source
 from falsum.checking.result import CheckResult, PropertyResult
 from falsum.checking.settings import Preprocessing, Settings
-from falsum.checking.spin.source import COPY, GIVEN, Claim, Promela, require_same_reading
+from falsum.checking.spin.source import COPY, GIVEN, Claim, Promela, as_rule, require_same_reading
 from falsum.checking.spin.trail import STEP_SIGNALS, Trail, read_trail
 from falsum.checking.spin.verifier import (
     ONLY_RUNS_THAT_END,
@@ -26,10 +28,19 @@ from falsum.processes import scratch_folder
 
 _REPLAY_SECONDS = 20  # beyond the budget, so that a violation found at its end keeps its trace
 _REPLAY_BYTES_A_STEP = 1000  # that reading a trail takes, as measured
+_VACUITY_SECONDS = 5.0  # at least, since it takes another build of the verifier
+
+Announce = Callable[[PropertyResult], None]
 
 
 def check_promela(
-    model: Path, extra: Sequence[str | Formula], settings: Settings, preprocessing: Preprocessing, fair: bool
+    model: Path,
+    extra: Sequence[str | Formula],
+    settings: Settings,
+    preprocessing: Preprocessing,
+    fair: bool,
+    vacuity: str,
+    on_violation: Announce | None,
 ) -> CheckResult:
     """The results are for assertions, deadlocks, the file's claims and `extra`, in that order."""
     if settings.engine not in ("race", "spin"):
@@ -42,13 +53,16 @@ def check_promela(
     started = time.monotonic()
     with scratch_folder() as folder:
         verifier = Verifier(Path(folder), model, settings, preprocessing, started + settings.seconds)
-        results = _Checker(verifier, started, text + "\n").results(fair)
+        checker = _Checker(verifier, started, text + "\n", on_violation)
+        results = checker.with_vacuity(checker.results(fair), vacuity)
     return CheckResult(str(model), tuple(results), inputs=STEP_SIGNALS, seconds=time.monotonic() - started)
 
 
 class _Checker:
-    def __init__(self, verifier: Verifier, started: float, text: str) -> None:
-        self.verifier, self.started, self.text = verifier, started, text
+    def __init__(self, verifier: Verifier, started: float, text: str, on_violation: Announce | None) -> None:
+        self.verifier, self.started, self.text, self.on_violation = verifier, started, text, on_violation
+        self.glancing = False  # whether searches stop at a small depth
+        self.implications: set[str] = set()  # the formulas written with one, by name
         self.refused: set[str] = set()  # the formulas that this SPIN cannot translate, by name
         self.provable = True
 
@@ -60,39 +74,81 @@ class _Checker:
         except NoNextOperator:
             readings = self.verifier.generate(promela := Promela(text, with_next=False))
             self.refused = {name for name, claim in promela.claims.items() if claim.counts_steps}
+        self.generated = promela.text
         self.provable = not promela.has_unstored_data
         claims = {}
         for name, reading in readings.items():
             claims[name] = written = promela.claims.get(name, Claim(reading, None))
             if written.formula and reading and name not in self.refused:
                 require_same_reading(written.formula, reading)
+                self.implications.update([name] if re.search("->|implies", written.formula) else [])
                 claims[name] = Claim(reading, written.line)
         return claims
 
     def results(self, fair: bool) -> list[PropertyResult]:
+        """Every claim gets a glance first, so that no full search holds up a violation near the start."""
         try:
-            claims = self._claims()
+            claims = [
+                PropertyResult(
+                    "LTL" if text else "NEVER", text or "never claim", Verdict.UNKNOWN, name, line=line
+                )
+                for name, (text, line) in self._claims().items()
+            ]
         except TimeoutError:
-            claims = {}
+            claims = []
+
+        def judged(claim: PropertyResult, last: bool) -> PropertyResult:
+            return self._under_fairness(claim, last) if fair else self._checked(claim, claim.name, [], last)
+
+        self.glancing = True
+        results = [judged(claim, last=False) for claim in claims]
+        self.glancing = False
+        still_open = [k for k, result in enumerate(results) if result.verdict == Verdict.UNKNOWN]
+        for result in results:
+            if result.verdict == Verdict.VIOLATED and self.on_violation:
+                self.on_violation(result)
+        safety = self._safety(last=not still_open)
+        for k in still_open:
+            results[k] = judged(claims[k], last=k == still_open[-1])
+        return safety + results
+
+    def _safety(self, last: bool) -> list[PropertyResult]:
+        """One search answers for both assertions and deadlocks, unless it finds a violation."""
         assertions = PropertyResult("ASSERT", "no assertion fails", Verdict.UNKNOWN)
         deadlocks = PropertyResult("DEADLOCK", "no process is stuck outside an end state", Verdict.UNKNOWN)
-        first = self._checked(assertions, None, [], last=not claims)
+        first = self._checked(assertions, None, [], last)
+        about_deadlocks = replace(first, kind=deadlocks.kind, text=deadlocks.text)
         if first.verdict != Verdict.VIOLATED:
-            results = [first, replace(first, kind=deadlocks.kind, text=deadlocks.text)]
-        elif first.reason.startswith("no process can move"):
-            stuck = replace(first, kind=deadlocks.kind, text=deadlocks.text)
-            results = [self._checked(assertions, None, ["-E"], last=not claims), stuck]
-        else:
-            results = [first, self._checked(deadlocks, None, ["-A"], last=not claims)]
-        for position, (name, (formula, line)) in enumerate(claims.items(), 1):
-            claim = PropertyResult(
-                "LTL" if formula else "NEVER", formula or "never claim", Verdict.UNKNOWN, name, line=line
-            )
-            last = position == len(claims)
-            results.append(
-                self._under_fairness(claim, last) if fair else self._checked(claim, name, [], last)
-            )
-        return results
+            return [first, about_deadlocks]
+        if first.reason.startswith("no process can move"):
+            return [self._checked(assertions, None, ["-E"], last), about_deadlocks]
+        return [first, self._checked(deadlocks, None, ["-A"], last)]
+
+    def with_vacuity(self, results: list[PropertyResult], effort: str) -> list[PropertyResult]:
+        """For each `[] (p -> q)` that holds, a search for a state that meets p."""
+        verifier, now = self.verifier, time.monotonic()
+        rules = {
+            k: rule
+            for k, result in enumerate(results)
+            if result.verdict == Verdict.HOLDS and result.name in self.implications
+            if (rule := as_rule(result.text))
+        }
+        if effort == "off" or not rules:
+            return results
+        if effort == "quick":
+            verifier.deadline = min(verifier.deadline, now + max(_VACUITY_SECONDS, (now - self.started) / 4))
+        marked = [replace(result, vacuity_open=k in rules) for k, result in enumerate(results)]
+        claims = "".join(f"ltl falsum_unmet_{k} {{ [] !({rule[0]}) }}\n" for k, rule in rules.items())
+        with suppress(TimeoutError, FalsumError):  # SPIN cannot always read what it has printed
+            verifier.generate(Promela(self.generated + claims))
+            for k, (condition, consequence) in rules.items():
+                reduce = not Claim(condition, None).counts_steps
+                verdict = verifier.search(f"falsum_unmet_{k}", [], reduce, verifier.deadline).verdict
+                if verdict == Verdict.HOLDS:
+                    marked[k] = replace(results[k], vacuous=consequence, never_met=condition)
+                elif verdict == Verdict.VIOLATED:
+                    marked[k] = results[k]
+        return marked
 
     def _under_fairness(self, claim: PropertyResult, last: bool) -> PropertyResult:
         """A run that ends is fair, and needs a search of its own."""
@@ -117,7 +173,7 @@ class _Checker:
         counts_steps = result.kind == "NEVER" or Claim(result.text, None).counts_steps
         reduce = claim is None or not (flags or counts_steps)
         try:
-            conclusion = verifier.search(claim, flags, reduce, until)
+            conclusion = verifier.search(claim, flags, reduce, until, self.glancing)
         except TimeoutError:
             spent = verifier.settings.out_of_time
             conclusion = Conclusion(Verdict.UNKNOWN, spent if last else f"its share of {spent}")
@@ -155,7 +211,8 @@ def _is_run_time_error(reason: str) -> bool:
 
 def _sentence(error: str, trail: Trail, claim: str | None) -> str:
     if error.startswith("invalid end state"):
-        return f"no process can move after step {len(trail.steps)}, and not all are in an end state"
+        waiting = ", ".join(trail.unfinished) or "not all are in an end state"
+        return f"no process can move after step {len(trail.steps)}: {waiting}"
     if claim:
         return "this run breaks it" + (
             ", by repeating its loop for ever" if trail.trace.loop is not None else ""

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import accumulate
 from typing import NamedTuple
 
 from falsum.errors import FalsumError
@@ -117,6 +118,24 @@ def _bracketed(formula: str) -> str:
         elif token == ")" and len(open_operands) > 1:
             open_operands.pop()
     return result + ")" * open_operands[-1]
+
+
+def as_rule(reading: str) -> tuple[str, str] | None:
+    """p and q, if the formula is SPIN's spelling of `[] (p -> q)`, which is `[] ((! (p)) || (q))`."""
+    start, joint, end = "[] ((! (", ")) || (", "))"
+    if not (reading.startswith(start) and reading.endswith(end)):
+        return None
+    inner = reading[len(start) : -len(end)]
+    for found in re.finditer(re.escape(joint), inner):
+        sides = inner[: found.start()], inner[found.end() :]
+        if all(map(_is_balanced, sides)):
+            return sides
+    return None
+
+
+def _is_balanced(text: str) -> bool:
+    depths = list(accumulate((letter == "(") - (letter == ")") for letter in text))
+    return bool(depths) and min(depths) >= 0 and depths[-1] == 0
 
 
 def require_same_reading(written: str, read: str) -> None:

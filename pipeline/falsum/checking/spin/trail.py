@@ -9,6 +9,7 @@ from falsum.logic.trace import Trace
 
 STEP_SIGNALS = ("process", "statement")  # they label the step that leaves a state
 _STEP = re.compile(r"\s*\d+:\s+proc\s+(\d+) \((.*?):\d+\) (.*?):(\d+) \(state \d+\)\s+\[(.*)\]")
+_UNFINISHED = re.compile(r"\s*\d+:\s+proc\s+(\d+) \((.*?):\d+\) (.*?):(\d+) \(state \d+\)\s*")
 _ENDED = re.compile(r"\s*\d+: proc (\d+) terminates")
 _VALUE = re.compile(r"\t\t(?:queue \d+ \((.+)\):\s*(.*)|(\S+) = (\S+))\s*$")
 
@@ -22,6 +23,13 @@ class Step(NamedTuple):
 class Trail(NamedTuple):
     trace: Trace
     steps: list[Step]
+    unfinished: list[str]  # the processes that are in no end state at last, each with its line
+
+
+def _place(found: re.Match[str]) -> tuple[str, str]:
+    """The process and its line."""
+    line = f"line {found[4]}" if found[3] == COPY else f"{found[3]}:{found[4]}"
+    return f"{found[2].strip(':')}:{found[1]}", line
 
 
 def _values(lines: Iterable[str]) -> dict[str, str]:
@@ -34,12 +42,13 @@ def read_trail(start: str, replay: str) -> Trail:
     changes = [_values(start.partition("trail ends after")[2].splitlines())]
     steps: list[Step] = []
     loop = None
-    for line in replay.partition("spin: trail ends after")[0].splitlines():
+    moves, _, end = replay.partition("spin: trail ends after")
+    for line in moves.splitlines():
         if "START OF CYCLE" in line:
             loop = len(steps)
         elif step := _STEP.match(line):
-            where = f"line {step[4]}" if step[3] == COPY else f"{step[3]}:{step[4]}"
-            steps.append(Step(f"{step[2].strip(':')}:{step[1]}", step[5], where))
+            process, where = _place(step)
+            steps.append(Step(process, step[5], where))
             changes.append({})
         elif ended := _ENDED.match(line):
             steps.append(Step(f"process {ended[1]}", "terminates", ""))
@@ -59,4 +68,6 @@ def read_trail(start: str, replay: str) -> Trail:
     signals["statement"] = [
         f"{step.line}: {step.statement}" if step.line else step.statement for step in shown
     ]
-    return Trail(Trace(range(length), signals, {"time": "step"}, loop), steps)
+    places = map(_place, filter(None, map(_UNFINISHED.fullmatch, reversed(end.splitlines()))))
+    unfinished = [f"{process} is stuck at {where}" for process, where in places]
+    return Trail(Trace(range(length), signals, {"time": "step"}, loop), steps, unfinished)

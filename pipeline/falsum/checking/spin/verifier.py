@@ -19,8 +19,11 @@ _CLAIM = "1"  # in pan.c's table of process types
 _SHALLOW_DEPTHS = (20, 200, 2000)  # searched first, for a short trail
 _SHALLOW_SECONDS = 0.25  # for each of them: in a wide model, one costs as much as the full search
 _FIRST_DEPTH, _DEEPEST = 100_000, 2**31 - 10  # the verifier counts steps in an int
+_DEEPER = 50  # the factor from one bound to the next: each search starts afresh
+_SMALL_TABLE, _LARGE_TABLE = 18, 23  # log2 of the hash table's first size; to grow it is slow
+_ROOM_FOR_LARGE_TABLE = 400  # megabytes, of which it takes 64
 _BYTES_A_STEP = 64  # of the verifier's stack, which may take half the memory
-_UNOPTIMISED_SECONDS = 1.0  # a longer search pays for the optimiser
+_UNOPTIMISED_SECONDS = 4.0  # a longer search pays for the optimiser, and for starting again
 _DIVISION_BY_ZERO = (-signal.SIGFPE, 0xC0000094)  # the second is the status on Windows
 _VIOLATION = re.compile(r"^pan:\d+: (.*?)(?: \(at depth \d+\))?$", re.MULTILINE)
 RUN_TIME_ERRORS = (  # they end a search whatever it looks for
@@ -109,6 +112,7 @@ class Verifier:
     def generate(self, promela: Promela) -> dict[str, str | None]:
         """The model's claims by name, each with its LTL formula; None for a hand-written never claim."""
         (self.folder / COPY).write_text(promela.text, encoding="utf-8")
+        self._built.clear()
         self.merging = [] if promela.is_reducible else ["-o3"]  # which turns statement merging off
         finished = self.run(["spin", *self.merging, "-a", COPY])
         output = finished.output
@@ -147,16 +151,27 @@ class Verifier:
             self._built[flags] = name
         return self._built[flags]
 
-    def search(self, claim: str | None, flags: Sequence[str], reduce: bool, until: float) -> Conclusion:
-        """Searches again with more room for as long as SPIN asks for it and the budget allows."""
+    def search(
+        self, claim: str | None, flags: Sequence[str], reduce: bool, until: float, glance: bool = False
+    ) -> Conclusion:
+        """Searches again with more room while SPIN asks for it and the budget allows; a `glance` does not."""
         settings, optimise, reduce = self.settings, False, reduce and self.reducible
         deepest = settings.depth or max(settings.megabytes * 2**20 // 2 // _BYTES_A_STEP, 1)
         depths = [depth for depth in (*_SHALLOW_DEPTHS, _FIRST_DEPTH) if depth < deepest] + [deepest]
         while True:
             depth = depths[0]
             shallow = depth in _SHALLOW_DEPTHS and depth < deepest
+            if glance and not shallow:
+                return Conclusion(Verdict.UNKNOWN, "no violation lies near the start")
             program = self._program(claim is not None, reduce, optimise)
-            command = [program, "-n", "-w18", f"-m{min(depth, _DEEPEST)}", *flags]
+            is_large = (optimise or depth > _FIRST_DEPTH) and settings.megabytes >= _ROOM_FOR_LARGE_TABLE
+            command = [
+                program,
+                "-n",
+                f"-w{_LARGE_TABLE if is_large else _SMALL_TABLE}",
+                f"-m{min(depth, _DEEPEST)}",
+                *flags,
+            ]
             if depth < deepest and not shallow:
                 command.append("-b")  # stop at the bound, to start again with a larger one
             if claim:
@@ -178,7 +193,7 @@ class Verifier:
             elif reduce and ("NOREDUCE" in output or "partial order reduction invalid" in output):
                 reduce = False
             elif depth < deepest and _was_cut(output, depth) and not _violation(finished):
-                depths = depths[1:] if shallow else [min(depth * 10, deepest)]
+                depths = depths[1:] if shallow else [min(depth * _DEEPER, deepest)]
             else:
                 return _judged(finished, settings, depth)
 

@@ -13,6 +13,7 @@ one is unknown, if its condition can never be met, or if there is none.
 
 import argparse
 import json
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,7 +21,7 @@ from falsum.shell import command_line
 from falsum.workflows.status import check_gate
 
 if TYPE_CHECKING:
-    from falsum.checking.result import CheckResult
+    from falsum.checking.result import CheckResult, PropertyResult
 
 _OPTIONS = (
     "define",
@@ -69,6 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.property,
         report=arguments.report,
         command=_command(arguments),
+        on_violation=_announce,
         draw_states=arguments.draw_states,
         draw_bdd=arguments.draw_bdd,
         **{name: getattr(arguments, name) for name in _OPTIONS},
@@ -82,6 +84,10 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.report:
             print(f"Report: {arguments.report}")
     return check_gate(result)
+
+
+def _announce(result: "PropertyResult") -> None:
+    print(f"{result.name} is violated. Searching on for the other properties.", file=sys.stderr, flush=True)
 
 
 def _command(arguments: argparse.Namespace) -> str:
