@@ -1,9 +1,10 @@
-# Your executable, which exchanges CSV or JSON files.
+# Your executable, which reads files or arguments and writes a log.
 name: command
 command: ???  # a list of words; {input}, {output}, {here}, {seed} and {PARAMETER} are filled in
 input_file: input.csv  # or .json
-output_file: output.csv  # or .json, or - for what the program prints
+output_file: output.csv  # or .json, any log that `falsum monitor` reads, or - for what the program prints
 files: []  # copied into each simulation's folder
+templates: []  # copied too, with {{ PARAMETER }} and {{ INPUT | pwl }} filled in
 env: {}
 decimal: null  # '.' or ',', if the output leaves it ambiguous
 inputs: {}

@@ -3,6 +3,7 @@ import sys
 
 import numpy as np
 import pytest
+from logs.writers import SPEED, WRITERS
 from systems.support import search
 
 import falsum
@@ -168,3 +169,54 @@ def test_mistakes_are_named(tmp_path, words, options, message):
     (tmp_path / "plain").touch()
     with pytest.raises(falsum.FalsumError, match=message):
         command(words, **options)
+
+
+def test_templates_are_filled_in_and_all_else_stays(tmp_path):
+    others = "R1 {r*2} {gain} {{1,2},{3,4}} {% $x \\1 µ\r\n".encode("cp1252")
+    forms = b"{{gain}}|{{ mode }}|{{ u | pwl }}|{{u|table}}|{{ on | list }}|{{ time | list }}|{{ u | rows }}"
+    (tmp_path / "deck.txt").write_bytes(others + forms)
+    (tmp_path / "sim.sh").write_text('cp "$1" "$2/seen"; printf "y\\n1\\n"')
+    model = command(
+        "sh sim.sh deck.txt {here}",
+        templates=["deck.txt"],
+        output_file="-",
+        inputs={"u": (0, 9), "on": bool},
+        parameters={"gain": (0, 1), "mode": ["{{ gain }} \\1", "b"]},
+        step=0.5,
+    )
+    model.simulate(u=[1, 2, 2], on=[True, False, True], gain=0.1, mode="{{ gain }} \\1")
+    seen = (tmp_path / "seen").read_bytes()
+    assert seen.startswith(others)
+    assert seen.removeprefix(others).decode().split("|") == [
+        "0.1",
+        "{{ gain }} \\1",
+        "0.0 1.0 0.4999995 1.0 0.5 2.0 1.0 2.0",
+        "0.0, 1.0; 0.5, 1.0; 0.5, 2.0; 1.0, 2.0",
+        "1, 0, 1",
+        "0.0, 0.5, 1.0",
+        "0.0 1.0\n0.4999995 1.0\n0.5 2.0\n1.0 2.0",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("\n{{ gian }}", "deck.txt, line 2: Unknown input or parameter 'gian'. Did you mean 'gain'"),
+        ("{{ u }}", "'u' is a signal"),
+        ("{{ gain | pwl }}", "'gain' is one value"),
+        ("{{ gain }} {{ 2*gain }}", "Unknown input or parameter '2\\*gain'"),
+        ("{gain}", "has no {{ NAME }}"),
+    ],
+)
+def test_a_faulty_template_is_refused_before_any_run(tmp_path, text, message):
+    (tmp_path / "deck.txt").write_text(text)
+    with pytest.raises(falsum.FalsumError, match=message):
+        command("cat deck.txt", templates="deck.txt", inputs={"u": (0, 1)}, parameters={"gain": (0, 1)})
+
+
+@pytest.mark.parametrize("name", ["a.mf4", "a.ulg", "sqlite", "a.mat"])
+def test_any_log_is_read_back_with_its_own_rates(tmp_path, name):
+    log = WRITERS[name](tmp_path / name)
+    options = {"output_file": name, "outputs": ["car.speed", "box.gear"], "horizon": 2, "step": 0.5}
+    trace = command(["cp", "-r", log, "."], held=[], **options).simulate()
+    assert (trace["car.speed"].tolist(), trace["box.gear"].tolist()) == (SPEED.tolist(), [1, 1, 2, 2, 3])

@@ -1,4 +1,4 @@
-"""Recorded traces in CSV, TSV and Parquet files, as people save them."""
+"""Recorded traces, in the files that people and their tools save."""
 
 from falsum.logs.reader import read_trace
 

@@ -21,9 +21,18 @@ Reading = tuple[dict[str, Any], Trace]  # the options that were assumed, and the
 class Ambiguity(FalsumError):
     """The file can be read with each of `choices` for the reader's `option`."""
 
-    def __init__(self, message: object, option: str = "", choices: Sequence[str] = ()) -> None:
+    def __init__(self, message: object, option: str = "", choices: Sequence[Any] = ()) -> None:
         super().__init__(message)
         self.option, self.choices = option, choices
+
+
+def chosen_run(count: int, run: int | None) -> int:
+    """The index of the run to read, in a file that holds `count` of them."""
+    if run is None and count > 1:
+        raise Ambiguity(f"The file holds {count} runs. Say --run 1 to {count}.", "run", range(1, count + 1))
+    if run is not None and not 1 <= run <= count:
+        raise FalsumError(f"There is no run {run}: the file holds {count}.")
+    return (run or 1) - 1
 
 
 def agreed_reading(read: Callable[..., Trace], formula: Formula, **assumed: Any) -> Reading:
@@ -37,8 +46,9 @@ def agreed_reading(read: Callable[..., Trace], formula: Formula, **assumed: Any)
                 readings.append(agreed_reading(read, formula, **assumed, **{question.option: choice}))
             except Ambiguity:
                 raise question from None
-            except FalsumError:  # the rest of the file rules this choice out
-                continue
+            except FalsumError:  # the rest of the file rules this choice out, but no run may go unread
+                if question.option == "run":
+                    raise
         if len({evaluate(formula, trace).verdict for _, trace in readings}) != 1:
             raise
         return readings[0]
@@ -67,5 +77,5 @@ def check_time_unit(formula: Formula, trace: Trace, stepped: bool) -> None:
 
 def _tells_something(formula: Formula, trace: Trace, unit: str) -> bool:
     """False for a unit in which the log would be too short for any verdict."""
-    scaled = Trace(trace.time * SECONDS[unit], trace.signals)
+    scaled = trace.replace(time=trace.time * SECONDS[unit])
     return not too_short(formula, Grid(scaled.time)) or evaluate(formula, scaled).verdict != Verdict.UNKNOWN

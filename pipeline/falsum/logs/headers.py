@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -41,6 +42,7 @@ class Header:
     text: str  # as in the file
     name: str
     unit: str = ""
+    aliases: tuple[str, ...] = ()  # other names that find it, as a field's own does without its topic
 
     @staticmethod
     def read(cell: str) -> "Header":
@@ -57,7 +59,7 @@ class Header:
     def keys(self) -> frozenset[str]:
         """`speed` finds `speed(mph)` too, though the brackets stay part of its name."""
         call = len(self.text) < _LONGEST_HEADER and _CALL.fullmatch(self.text)
-        return frozenset((key(self.text), key(self.name), key(call[1] if call else self.name)))
+        return frozenset(map(key, (self.text, self.name, call[1] if call else self.name, *self.aliases)))
 
     @property
     def is_time(self) -> bool:
@@ -77,17 +79,33 @@ class Header:
         return seconds if seconds < 1 else None
 
 
-def find(name: str, headers: Sequence[Header]) -> int:
-    """The one column that matches best: to the letter, without its unit, or by `key`."""
+def matches(name: str, headers: Sequence[Header]) -> list[int]:
+    """The columns that match best: to the letter, without their unit, or by `key`."""
     wanted = key(name)
-    for matches in (lambda h: h.text == name, lambda h: h.name == name, lambda h: wanted in h.keys):
-        found = [index for index, header in enumerate(headers) if matches(header)]
-        if len(found) > 1:
-            columns = " and ".join(f"column {index + 1} ('{headers[index].text}')" for index in found[:3])
-            raise FalsumError(f"'{name}' could be {columns}. Use the whole header in quotes, or rename one.")
-        if found:
-            return found[0]
-    raise unknown_name("column", name, [header.name for header in headers if header.name])
+    for is_match in (lambda h: h.text == name, lambda h: h.name == name, lambda h: wanted in h.keys):
+        if found := [index for index, header in enumerate(headers) if is_match(header)]:
+            return found
+    return []
+
+
+def find(name: str, headers: Sequence[Header]) -> int:
+    found = matches(name, headers)
+    if not found:
+        raise unknown_name("column", name, [header.name for header in headers if header.name])
+    if len(found) > 1:
+        columns = " and ".join(f"column {index + 1} ('{headers[index].text}')" for index in found[:3])
+        raise FalsumError(f"'{name}' could be {columns}. Use the whole header in quotes, or rename one.")
+    return found[0]
+
+
+def all_names(headers: Sequence[Header]) -> dict[str, int]:
+    """Each named column by its name; by its whole header, where two would share a name."""
+    counts = Counter(header.name for header in headers)
+    names = {k: h.name if counts[h.name] == 1 else h.text for k, h in enumerate(headers) if h.name}
+    for name, count in Counter(names.values()).items():
+        if count > 1:
+            find(name, headers)  # raises, naming the columns
+    return {name: index for index, name in names.items()}
 
 
 def find_clock(headers: Sequence[Header], name: str | None) -> list[int]:

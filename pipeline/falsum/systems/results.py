@@ -1,13 +1,14 @@
 """An outside simulator's result file."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from falsum.errors import FalsumError, SimulationError, unknown_name
+from falsum.logic.trace import Trace
 from falsum.logic.units import SECONDS
 from falsum.logs import read_trace
 from falsum.systems.outputs import as_signal, check_stamps, refuse_twins
@@ -24,6 +25,7 @@ def read_results(
     wanted: Sequence[str] = (),
     time_unit: str = "s",
     decimal: str | None = None,
+    held: Collection[str] | None = None,
     crashed: bool = False,
 ) -> Results:
     """The signals that are `wanted`, or else all, with stamps in `time_unit`.
@@ -37,9 +39,27 @@ def read_results(
     except FalsumError as error:  # other inputs may give a sound file
         message = str(error).replace(str(path), path.name)
         raise SimulationError(message.replace("--decimal", "model.decimal")) from None
+    trace = _at_every_stamp(trace, held) if trace.recorded else trace
     unit = trace.units.get("time")
     seconds = SECONDS.get(time_unit, 1) if unit == "s" else 1
     return Results(None if unit == "row" else trace.time / seconds, trace.signals, trace.stopped)
+
+
+def _at_every_stamp(trace: Trace, held: Collection[str] | None) -> Trace:
+    """Where signals have their own rates, the format or the model must say which of them ramp."""
+    ways = {name: trace.interpolation.get(name) for name in trace}
+    if held is None and (unstated := [name for name, way in ways.items() if way is None]):
+        raise FalsumError(
+            f"The outputs differ in rate. Does '{unstated[0]}' step or ramp between its time stamps? "
+            "List the outputs that step in the model's 'held', or give held=[] to interpolate them all."
+        )
+    signals = dict(trace.signals)
+    for name, way in ways.items():
+        if way == "linear" or not (way or name in (held or ())):
+            own = trace.recorded[name]
+            ramp = np.interp(trace.time, trace.time[own], trace[name][own], np.nan, np.nan)
+            signals[name] = np.where(own, trace[name], ramp)
+    return trace.replace(signals=signals, recorded=None)
 
 
 def _without_twins(pairs: list[tuple[str, object]]) -> dict[str, object]:

@@ -1,9 +1,11 @@
 """The options of each config group, described."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from falsum.errors import FalsumError, unknown_name
+from falsum.logic.formula import Signal
 from falsum.search.strategy_catalog import summary
 from falsum.systems.catalog import adapters
 from falsum.systems.execution import extra
@@ -22,6 +24,28 @@ PLURALS = {
     "question": "questions",
     "experiment": "experiments",
 }
+
+
+def is_log(what: str) -> bool:
+    """Whether it names a file or a folder that is no model, and does not just share a group's name."""
+    is_other = what.lower().endswith((".py", ".fmu")) or what in (
+        *PLURALS,
+        *PLURALS.values(),
+        *options("model"),
+    )
+    return not is_other and (Path(what).exists() or (":" not in what and bool(Path(what).suffix)))
+
+
+def list_signals(path: Path) -> tuple[dict[str, str], list[str]]:
+    """A log's units by name, as a formula would write it, and notes on what cannot be read."""
+    from falsum.logs.reader import contents
+
+    headers, notes = contents(path)
+    counts = Counter(header.name for header in headers)
+    names = [header.name if counts[header.name] == 1 else header.text for header in headers]
+    return {
+        str(Signal(name)): header.unit for name, header in zip(names, headers, strict=True) if name
+    }, notes
 
 
 def list_options(what: str | None = None) -> dict[str, dict[str, list[str]]]:

@@ -4,6 +4,7 @@
   falsum list strategies
   falsum list transmission     one model and its requirements
   falsum list plant.fmu        the signals of an FMU, or of a model given as FILE.py:NAME
+  falsum list drive.mf4        the signals of a log
 
 Files in ./conf/ are listed too, and win over built-in ones of the same name.
 """
@@ -11,17 +12,24 @@ Files in ./conf/ are listed too, and win over built-in ones of the same name.
 import argparse
 import shutil
 import textwrap
+from pathlib import Path
 
 from falsum.checking.settings import SAT_METHODS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("what", nargs="?", help="a group, such as strategies, or a model")
+    parser.add_argument("what", nargs="?", help="a group, such as strategies, a model or a log")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from falsum.workflows.listing import PLURALS, list_options
+    from falsum.workflows.listing import PLURALS, is_log, list_options, list_signals
 
+    if arguments.what and is_log(arguments.what):
+        signals, notes = list_signals(Path(arguments.what))
+        width = max(map(len, signals), default=0)
+        lines = [f"  {name:<{width}}  {unit}".rstrip() for name, unit in signals.items()]
+        print(f"Signals in {arguments.what}", *lines, *notes, sep="\n")
+        return 0
     sections = {}
     for group, described in list_options(arguments.what).items():
         choose = f"({'+' * (group == 'experiment')}{group}=NAME)"

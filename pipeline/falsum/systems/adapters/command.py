@@ -1,4 +1,4 @@
-"""Any executable that reads its inputs from a CSV or JSON file and writes its outputs to one."""
+"""Any executable that reads its inputs from files or arguments, and writes its outputs to a file."""
 
 import csv
 import json
@@ -20,6 +20,7 @@ from falsum.processes import Finished, run_program, scratch_folder
 from falsum.systems.execution import time_limit, timed_out
 from falsum.systems.model import Model
 from falsum.systems.results import Results, read_results
+from falsum.systems.templates import Template, cell, plain_time
 
 STDOUT = "-"
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
@@ -37,6 +38,7 @@ def build(
     input_file: str = "input.csv",
     output_file: str = "output.csv",
     files: Sequence[str] = (),
+    templates: Sequence[str] = (),
     env: Mapping[str, Any] | None = None,
     decimal: str | None = None,
     **options: Any,
@@ -45,7 +47,7 @@ def build(
 
     In its arguments `{input}` and `{output}` stand for the two files, `{here}` for the present working
     directory, and `{NAME}` for the value of a parameter or of `seed`. An `output_file` of `-` is what
-    the program prints.
+    the program prints. `templates` are copied too, with values in place of each `{{ NAME }}`.
     """
     try:
         words = split_words(command) if isinstance(command, str) else [str(word) for word in command]
@@ -64,13 +66,14 @@ def build(
             raise FalsumError(
                 f"'{name}' must lie in the simulation's own folder, or simulations would share it."
             )
-    copied = [
-        Path(str(name)).expanduser().absolute() for name in ([files] if isinstance(files, str) else files)
-    ]
+    copied, filled = _paths(files), [Template.read(path) for path in _paths(templates)]
     for path in copied:
         if not path.exists():
             raise FalsumError(f"'files' names {path}, which does not exist.")
-    local = {*map(PurePath, (input_file, output_file)), *(PurePath(path.name) for path in copied)}
+    written = [input_file, *(template.name for template in filled)]
+    if len({*written, output_file}) <= len(written):
+        raise FalsumError("The templates, 'input_file' and 'output_file' must all differ in their names.")
+    local = set(map(PurePath, [*written, output_file, *(path.name for path in copied)]))
     words = [word.replace("{here}", os.getcwd()) for word in words]
     # A script or a data file is named from here, but the program runs elsewhere.
     arguments = [
@@ -81,15 +84,24 @@ def build(
         input_file,
         output_file,
         copied,
+        filled,
         {name: str(value) for name, value in (env or {}).items()},
     )
-    if any("{seed}" in word for word in words) and "seed" not in options.get("parameters", ()):
+    seeded = any("{seed}" in word for word in words) or any("seed" in template.names for template in filled)
+    if seeded and "seed" not in options.get("parameters", ()):
         options.setdefault("stochastic", True)
     model = Model(program, horizon=horizon, step=step, name=Path(words[0]).name, **options)
-    program.read = partial(
-        read_results, wanted=list(model.outputs), time_unit=model.time_unit, decimal=decimal
-    )
+    for template in filled:
+        template.check([*model.inputs, "time"], [*model.parameters, *["seed"] * model.stochastic])
+    reading: dict[str, Any] = {"time_unit": model.time_unit, "decimal": decimal, "held": model.held}
+    program.read = partial(read_results, wanted=list(model.outputs), **reading)
     return model
+
+
+def _paths(names: Sequence[str]) -> list[Path]:
+    return [
+        Path(str(name)).expanduser().absolute() for name in ([names] if isinstance(names, str) else names)
+    ]
 
 
 def split_words(line: str, windows: bool = os.name == "nt") -> list[str]:
@@ -120,6 +132,7 @@ class Program:
     input_file: str
     output_file: str
     files: list[Path]
+    templates: list[Template]
     env: dict[str, str]
     read: Callable[..., Results] = read_results
     keeps_time_limit = True
@@ -132,7 +145,11 @@ class Program:
             output = folder / ("standard output" if self.output_file == STDOUT else self.output_file)
             for path in folder / self.input_file, output:
                 path.parent.mkdir(parents=True, exist_ok=True)
-            output.unlink(missing_ok=True)  # one that came with `files` must not pass for a result
+            if output.is_dir():  # a result that came with `files` must not pass for this one's
+                shutil.rmtree(output)
+            output.unlink(missing_ok=True)
+            for template in self.templates:
+                (folder / template.name).write_bytes(template.filled(t, values))
             _write_inputs(folder / self.input_file, t, values)
             finished = self._run(folder, output, values)
             told = f"\n{finished.output}".rstrip()
@@ -141,7 +158,7 @@ class Program:
                 with suppress(SimulationError, OSError, ValueError):  # why it stopped says more
                     outputs = _outputs(self.read(output, crashed=True), t, values, whole=False)
                 raise SimulationError(self._why_stopped(finished) + told, outputs)
-            if not output.is_file():
+            if not output.exists():
                 left = ", ".join(sorted(path.name for path in folder.iterdir()))
                 raise SimulationError(
                     f"The program wrote no {self.output_file}; its folder holds {left}.{told}"
@@ -152,7 +169,7 @@ class Program:
         return _outputs(results, t, values, whole=True)
 
     def _run(self, folder: Path, output: Path, values: Mapping[str, Any]) -> Finished:
-        fills = {name: _cell(value) for name, value in values.items() if not isinstance(value, np.ndarray)}
+        fills = {name: cell(value) for name, value in values.items() if not isinstance(value, np.ndarray)}
         fills |= {"input": self.input_file, "output": self.output_file}
         words = [_PLACEHOLDER.sub(lambda m: str(fills.get(m[1], m[0])), word) for word in self.words]
         if Path(words[0]).suffix.lower() in _BATCH_FILES:
@@ -197,14 +214,9 @@ def _outputs(results: Results, t: np.ndarray, inputs: Container[str], whole: boo
     return {"time": time} | {name: np.broadcast_to(signal, time.shape) for name, signal in signals.items()}
 
 
-def _cell(value: Any) -> Any:
-    """Most programs read a Boolean more readily as 0 or 1."""
-    return (np.asarray(value).astype(int) if np.asarray(value).dtype == bool else np.asarray(value)).tolist()
-
-
 def _write_inputs(path: Path, time: np.ndarray, values: Mapping[str, Any]) -> None:
     """Numbers are written with every digit, so the program gets exactly what was asked for."""
-    columns = {"time": [float(f"{stamp:.13g}") for stamp in time.tolist()], **values}
+    columns = {"time": plain_time(time), **values}
     with path.open("w", newline="", encoding="utf-8") as file:
         if path.suffix.lower() == ".json":
             file.write(json.dumps({name: np.asarray(value).tolist() for name, value in columns.items()}))
@@ -212,5 +224,5 @@ def _write_inputs(path: Path, time: np.ndarray, values: Mapping[str, Any]) -> No
             writer = csv.writer(file, lineterminator="\n")
             writer.writerow(columns)
             writer.writerows(
-                zip(*(_cell(np.broadcast_to(v, time.shape)) for v in columns.values()), strict=True)
+                zip(*(cell(np.broadcast_to(v, time.shape)) for v in columns.values()), strict=True)
             )

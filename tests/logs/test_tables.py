@@ -11,7 +11,7 @@ from logic import naive
 from falsum import FalsumError, parse
 from falsum.cli.main import main
 from falsum.logs import read_trace
-from falsum.logs.text import _arrow_file
+from falsum.logs.tables.text import _arrow_file
 
 CLEAN = "time,speed,door_open\n0,1.5,0\n0.5,-2,1\n2,1234.5,1\n"
 FORMULA = parse("door_open implies speed < 5")
@@ -86,6 +86,32 @@ def test_files_as_people_save_them(save, content):
 def test_clock_times(save, stamps, options):
     trace = read_trace(save("time;x\n" + "".join(f"{stamp};1\n" for stamp in stamps.split("|"))), **options)
     assert (trace.time.tolist(), trace.units) == ([0, 0.5, 2], {"time": "s"})
+
+
+@pytest.mark.parametrize("stamps", ["0 sec|0.5 sec|2 sec", "0ms|500ms|2e3ms", "0 s|0.5 sec|2 seconds"])
+def test_stamps_that_carry_their_unit(save, stamps):
+    trace = read_trace(save("Time,x\n" + "".join(f"{stamp},1\n" for stamp in stamps.split("|"))))
+    assert (trace.time.tolist(), trace.units) == ([0, 0.5, 2], {"time": "s"})
+
+
+def test_stamps_in_several_units_are_not_read_as_in_one(save):
+    with pytest.raises(FalsumError, match="row 3, column 'time': '1 min' is not a number"):
+        read_trace(save("time,x\n0 sec,1\n1 min,1\n"))
+
+
+def test_an_oscilloscope_states_its_start_and_increment_once(save):
+    trace = read_trace(
+        save("X,CH1,CH2,Start,Increment,\nSequence,Volt,Amp,-1e-1,1e-1\n0,1,4,\n1,2,5,\n4,3,6,\n")
+    )
+    assert (trace.time.tolist(), trace["CH2"].tolist()) == ([-0.1, 0, 0.3], [4, 5, 6])
+    assert trace.units == {"time": "s", "CH1": "Volt", "CH2": "Amp"}
+    ordinary = read_trace(save("time,start,increment\n0,5,2\n1,5,2\n"))
+    assert (ordinary.time.tolist(), list(ordinary)) == ([0, 1], ["start", "increment"])
+
+
+def test_an_index_that_pandas_only_describes(tmp_path):
+    pd.DataFrame({"x": [1, 2, 3]}, pd.RangeIndex(10, 16, 2, name="time")).to_parquet(tmp_path / "log.parquet")
+    assert read_trace(tmp_path / "log.parquet").time.tolist() == [10, 12, 14]
 
 
 def test_a_date_column_beside_the_time(save):
@@ -270,6 +296,7 @@ def test_plain_time_and_formulas_about_the_past(save, formula, status, middle):
 
 VIOLATED, QUESTION, UNKNOWN = 1, 2, 3
 TICKS = "timestamp,x\n5000000,1\n5020000,9\n5040000,1\n"
+STEPS = "time\tx\r\nR=1K  (Step: 1/2)\r\n0\t1\r\nR=2K  (Step: 2/2)\r\n0\t9\r\n"
 RESTARTED = "time,x\n0,9\ntime,x,y\n1,1,1\n"
 
 
@@ -295,6 +322,14 @@ RESTARTED = "time,x\n0,9\ntime,x,y\n1,1,1\n"
         ("time\tx\n0\t1\n1\t4.200\n", "G(x<5)", QUESTION, "--decimal"),
         ("time\tx\n0\t1\n1\t4.200\n", "G(x<4)", VIOLATED, ""),
         ("time\tx\n0.000\t1\n1.000\t4.200\n", "G(x<5)", 0, ""),
+        (STEPS, "G(x<5)", QUESTION, "holds 2 runs. Say --run"),
+        (STEPS, "G(x<5) --run 1", 0, ""),
+        (STEPS, "G(x<5) --run 2", VIOLATED, "x was 9"),
+        (STEPS, "G(x<5) --run 3", QUESTION, "no run 3"),
+        (STEPS, "G(x<10)", 0, "--run '1'"),
+        (STEPS + "1\tbad\r\n", "G(x<10)", QUESTION, "row 6, column 'x'"),
+        ("time [s],x\n0,0\n4,8\n", "G[0,3](x<5) --between hold", 0, ""),
+        ("time [s],x\n0,0\n4,8\n", "G[0,3](x<5) --between linear", VIOLATED, "robustness -1"),
         (RESTARTED, "G(x<5)", QUESTION, "row 2 looks like data"),
         (RESTARTED, "G(x<5) --header-row 3", 0, ""),
         ("0,9\ntime,x\n1,1\n", "G(x<5)", QUESTION, "row 1 looks like data"),

@@ -1,6 +1,8 @@
 """From a time column to seconds."""
 
 import re
+from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -8,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from falsum.logic.units import SECONDS
-from falsum.logs.table import Column
-from falsum.logs.values import NumberReader, is_text, labels, missing
+from falsum.logs.log import Origin
+from falsum.logs.request import DATE_ORDERS, Request
+from falsum.logs.tables.column import Column
+from falsum.logs.tables.values import NumberReader, is_text, labels, missing
 
-DATE_ORDERS = ["dmy", "mdy", "ymd"]
 _DAY = 86400.0
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _LATEST_EPOCH = 1e11  # in seconds since 1970, this is past the year 5000
@@ -23,22 +26,27 @@ _STAMP = (
 )
 
 
+def counted(rows: int, request: Request) -> tuple[np.ndarray, str]:
+    """The stamps, and their unit, of rows that have none."""
+    if request.step:
+        return in_seconds(np.arange(rows) * float(request.step), request.time_unit or "")
+    return np.arange(rows, dtype=float), "row"
+
+
 def read_time(
-    columns: list[Column], numbers: NumberReader, unit: str | None, order: str | None
-) -> tuple[np.ndarray, str]:
-    """From the columns of `find_clock`: the stamps and their unit. Clocks count from the first."""
-    column, *others = columns
+    columns: list[Column], numbers: NumberReader, request: Request
+) -> tuple[np.ndarray, str, Origin | None]:
+    """From the columns of `find_clock`: the stamps and their unit. Clocks count from their first reading."""
+    column, *others = _without_unit(columns[0]), *columns[1:]
     dates = next((other for other in others if other.header.is_date), None)
-    if unit is None:
-        unit = column.header.unit or ("s" if SECONDS.get(column.header.name.lower()) == 1 else "")
+    named_unit = "s" if SECONDS.get(column.header.name.lower()) == 1 else ""
+    unit, origin = request.time_unit or column.header.unit or named_unit, None
     cells = column.cells
     gaps = missing(cells) if is_text(column) else cells.is_null().to_numpy()
     if gaps.any():
         raise column.error(int(gaps.argmax()), "the time is missing.")
-    if pa.types.is_temporal(cells.type):
-        time, unit = _since_first(cells), "s"
-    elif is_clock(column):
-        time, unit = _clock(column, dates, unit, order), "s"
+    if is_clock(column):
+        (time, origin), unit = _clock(column, dates, unit, request.dates), "s"
     else:
         time, unit = in_seconds(numbers.read(column).astype(float, copy=False), unit)
         if unit != "s" and _LATEST_EPOCH < time[0] < np.inf:
@@ -53,8 +61,20 @@ def read_time(
         raise column.error(index + 1, f"time runs backwards, from {column.quoted(index)} to {{cell}}.")
     for other in others if unit in ("", "s") else ():
         if (fractions := _fractions(time, other, numbers)) is not None:
-            return time + (fractions - fractions[0] if is_clock(column) else fractions), "s"
-    return time, unit
+            if origin is not None:
+                origin = origin._replace(nanoseconds=origin.nanoseconds + round(fractions[0] * 1e9))
+            return time + (fractions - fractions[0] if origin else fractions), "s", origin
+    return time, unit, origin
+
+
+def _without_unit(column: Column) -> Column:
+    """Moves a unit that follows each number, as in `0.1 sec`, to the header."""
+    first = is_text(column) and re.fullmatch(r"[-+\d.,e]+ ?(\w+)", column.cells[0].as_py())
+    if not (first and first[1] in SECONDS):
+        return column
+    spellings = "|".join(word for word, seconds in SECONDS.items() if seconds == SECONDS[first[1]])
+    cells = pc.replace_substring_regex(column.cells, f" ?({spellings})$", "")
+    return replace(column, header=replace(column.header, unit=first[1]), cells=cells)
 
 
 def is_clock(column: Column) -> bool:
@@ -84,19 +104,20 @@ def in_seconds(time: np.ndarray, unit: str) -> tuple[np.ndarray, str]:
         return time * scale if scale >= 1 else time / round(1 / scale), "s"
 
 
-def _since_first(cells: pa.ChunkedArray) -> np.ndarray:
-    ticks = cells.cast(pa.int64()).to_numpy()
-    return (ticks - ticks[0]) / round(1 / SECONDS[cells.type.unit])
+def _since_first(cells: pa.ChunkedArray) -> tuple[np.ndarray, Origin]:
+    ticks, per_second = cells.cast(pa.int64()).to_numpy(), round(1 / SECONDS[cells.type.unit])
+    calendar = "UTC" if getattr(cells.type, "tz", None) else str(cells.type.id)
+    return (ticks - ticks[0]) / per_second, Origin(calendar, int(ticks[0]) * 10**9 // per_second)
 
 
-def _clock(column: Column, dates: Column | None, unit: str, order: str | None) -> np.ndarray:
+def _clock(column: Column, dates: Column | None, unit: str, order: str | None) -> tuple[np.ndarray, Origin]:
     cells = column.cells
+    if not is_text(column):
+        return _since_first(cells)
     for zone in (None, "UTC"):  # ISO 8601 is the usual form, and by far the quickest to read
-        try:
+        with suppress(pa.ArrowInvalid):
             cells[:1].cast(pa.timestamp("ns", zone))
             return _since_first(cells.cast(pa.timestamp("ns", zone)))
-        except pa.ArrowInvalid:
-            pass
     fields = pc.extract_regex(cells, _STAMP)
     if fields.null_count:
         raise column.error(int(fields.is_null().to_numpy().argmax()), "{cell} is not a time.")
@@ -117,9 +138,11 @@ def _clock(column: Column, dates: Column | None, unit: str, order: str | None) -
     east = pc.if_else(pc.equal(field("east"), ""), "0", field("east")).cast("float64").to_numpy()
     whole -= east * 3600 + np.copysign(number("east_minutes"), east) * 60
     fraction = number("fraction", "0.")
-    if field("date")[0].as_py() or dates is not None:
-        days = Column(column.header, field("date"), column.row_of)
-        whole += _DAY * _days(days if dates is None or days.cells[0].as_py() else dates, order)
+    days = Column(column.header, field("date"), column.row_of)
+    days = days if dates is None or days.cells[0].as_py() else dates
+    first_day = str(days.cells[0])
+    if first_day or dates is not None:
+        whole += _DAY * _days(days, order)
     elif (dated := pc.not_equal(field("date"), "").to_numpy()).any():
         raise column.error(int(dated.argmax()), "{cell} is not a time like those above it.")
     elif pc.all(pc.equal(field("seconds"), "")).as_py() and not twelve.any():  # 12:30
@@ -127,9 +150,10 @@ def _clock(column: Column, dates: Column | None, unit: str, order: str | None) -
             whole /= 60
         elif unit.lower() not in ("min", "hh:mm", "h:mm"):
             raise column.question(0, "{cell} may be hours or minutes", "time_unit", ["hh:mm", "mm:ss"])
-    if not field("date")[0].as_py() and dates is None and whole.max() < _DAY:
+    if not first_day and whole.max() < _DAY:
         whole += _DAY * np.cumsum(np.diff(whole, prepend=whole[0]) <= -22 * 3600)  # past midnight
-    return (whole - whole[0]) + (fraction - fraction[0])
+    origin = Origin(f"midnight {first_day}", round((whole[0] + fraction[0]) * 1e9))
+    return (whole - whole[0]) + (fraction - fraction[0]), origin
 
 
 def _days(column: Column, given: str | None) -> np.ndarray:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from falsum.logs.headers import folded
-from falsum.logs.table import Column
+from falsum.logs.tables.column import Column
 
 _NO_LABEL = ["nan", "na", "n/a", "#n/a", "null", "<na>"]
 MISSING = [*_NO_LABEL, "", "-", "--", "?", "-nan", "-nan(ind)", "none", "nat"]

@@ -3,73 +3,98 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from functools import partial
+from itertools import islice, pairwise
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from falsum.errors import FalsumError
+from falsum.logic.trace import as_written
 from falsum.logic.units import SECONDS
+from falsum.logs.ambiguity import chosen_run
 from falsum.logs.headers import Header, key
-from falsum.logs.table import Column
-from falsum.logs.values import MISSING
+from falsum.logs.request import Request
+from falsum.logs.tables.column import Column
+from falsum.logs.tables.table import Table
+from falsum.logs.tables.values import MISSING
 
+MAX_BYTES = 2_000_000_000
 MAX_COLUMNS = 20_000
-_HEAD_ROWS, _HEAD_BYTES = 200, 500_000  # where the header is looked for
+HEAD_ROWS, _HEAD_BYTES = 200, 500_000  # where the header is looked for
 _ENCODINGS = ["utf-8", "windows-1252"]  # in this order, for a file without a byte-order mark
 _SEPARATORS = ",;\t| "
 _VALUE = re.compile(r"""\s*["']?[-+−]?[.,]?\d[\d\s.,:/eETZ+-]*+([AP]M)?["']?\s*""")
 _DATUM = re.compile(r"(?i)^\s*(nan|null|-?inf|true|false|yes|no|on|off)\s*$|(?<![+\d-])\d+:\d\d")
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]|#+$)")  # but not a spreadsheet's error value
+_CAPTION = r"[^\n\t,;|]*\b(?:Run|Step):? \d+(?:/| of )\d+\)? *"  # the line that opens a run
+
+Row = tuple[int, list[str]]  # the number of its last line, and its cells
 
 
-class TextTable:
-    """Of all rows and separators, the pair that names most of the wanted columns gives the header."""
+class Body(NamedTuple):
+    """The lines of one run."""
 
-    def __init__(self, data: bytes, names: Collection[str], header_row: int | None = None) -> None:
-        self.data = _as_utf8(data)
-        head = self.data[:_HEAD_BYTES].decode(errors="ignore")
-        heads = {
-            separator: _first_rows(head, separator) for separator in _SEPARATORS if separator in head + ","
-        }
-        wanted = {key(name) for name in names}
-        candidates = [
-            (separator, index)
-            for separator, rows in heads.items()
-            for index, (line, _) in enumerate(rows)
-            if header_row in (None, line)
-        ]
-        if not candidates:
-            raise FalsumError(
-                f"There is no header in row {header_row}." if header_row else "The file is empty."
-            )
-        self.separator, index = max(
-            candidates, key=lambda at: _header_score(heads[at[0]][at[1]][1], at[0], wanted)
-        )
-        (self.header_line, cells), *below = heads[self.separator][index:]
-        self.headers = [Header.read(cell) for cell in _uncommented(cells, self.separator)]
+    data: bytes
+    lines_above: int
+
+
+class TextTable(Table):
+    def __init__(self, data: bytes, request: Request) -> None:
+        data = as_utf8(data)
+        self.separator, above, (self.header_line, cells), below = _find_header(data, request)
+        super().__init__([Header.read(cell) for cell in _uncommented(cells, self.separator)])
         while self.headers and not self.headers[-1].text:
             self.headers.pop()
         if all(_VALUE.fullmatch(header.text) for header in self.headers):
             raise FalsumError("No row names the columns. Add a header, such as: time,speed")
-        if header_row is None:
-            self._check_titles(heads[self.separator][:index])
-        self._check_single_header()
+        if request.header_row is None:
+            self._check_titles(above)
+        self.header = _line(data, self.header_line)[0]
         below = [row for row in below if not _COMMENT.match(row[1][0])]
-        self.notes = []
-        if len(below) > 1 and _is_units(below[0][1], below[1][1], self.headers):
-            self.header_line, units = below.pop(0)
-            if not any(header.is_time for header in self.headers):  # then nothing proves that it is no data
-                self.notes.append(f"Row {self.header_line} is read as units: {' '.join(units)[:60]!r}.")
-            for position, (header, unit) in enumerate(zip(self.headers, units, strict=False)):
-                self.headers[position] = replace(header, unit=unit.strip(" []()") or header.unit)
+        self.ticks: tuple[float, float] | None = None  # the time at 0 in the first column, and its step
+        has_runs = bool(below and re.fullmatch(_CAPTION, self.separator.join(below[0][1])))
+        if len(below) > 1 and not has_runs and self._take_units(below[0], below[1][1]):
+            self.header_line = below.pop(0)[0]
+        self.runs = [Body(data[_line(data, self.header_line).end() :], self.header_line)]
+        if has_runs:
+            self._split_runs()
+            below.pop(0)
+        if request.partial:
+            self._drop_torn_row(request.crashed)
         self.sample = [cell.strip() for _, cells in below for cell in cells]
         self.first_row = below[0][1] if below else []
+        self.starts_with_values = any(map(_VALUE.fullmatch, self.first_row))
 
-    def _check_titles(self, above: list[tuple[int, list[str]]]) -> None:
+    def _take_units(self, row: Row, following: list[str]) -> bool:
+        """An oscilloscope counts its samples, and in this row states their start and increment once."""
+        line, units = row
+        width = len(self.headers) - 2
+        settings = {key(header.text): cell for header, cell in zip(self.headers, units, strict=False)}
+        if list(settings)[width:] == ["start", "increment"] and not "".join(following[width:]).strip():
+            with suppress(ValueError):
+                self.ticks = float(settings["start"]), float(settings["increment"])
+                self.headers, units = [Header("time", "time"), *self.headers[1:width]], ["s", *units[1:width]]
+        if not _is_units(units, following, self.headers):
+            return False
+        if not any(header.is_time for header in self.headers):  # then nothing proves that it is no data
+            self.notes.append(f"Row {line} is read as units: {' '.join(units)[:60]!r}.")
+        for position, (header, unit) in enumerate(zip(self.headers, units, strict=False)):
+            self.headers[position] = replace(header, unit=unit.strip(" []()") or header.unit)
+        return True
+
+    def _split_runs(self) -> None:
+        data, above = self.runs.pop()
+        for earlier, run in pairwise(re.split(f"(?m)^{_CAPTION}$".encode(), data.replace(b"\r\n", b"\n"))):
+            above += earlier.count(b"\n")
+            self.runs.append(Body(run, above))
+
+    def _check_titles(self, above: list[Row]) -> None:
         """The rows above the header are skipped, so none of them may be data."""
         names, under_header = [key(header.text) for header in self.headers], False
         for line, row in above:
@@ -86,79 +111,85 @@ class TextTable:
             like_header = set(keys) <= set(names) or (len(keys) > 1 and keys[0] == names[0])
             under_header = like_header and not any(values) and not (row[0].startswith("#") and len(keys) < 2)
 
-    def _check_single_header(self) -> None:
+    def _check_single_header(self, body: Body) -> None:
         """A repeated header would pass for labels. In a single column, it may well be one."""
-        header = next(islice(re.finditer(rb"([^\r\n]*)(\r\n?|\n|\Z)", self.data), self.header_line - 1, None))
-        again = self.data.find(b"\n" + header[0], header.end() - 1)
-        if again >= 0 and len(self.headers) > 1 and not header[0].startswith(b"#"):
-            row = self.data.count(b"\n", 0, again) + 2
+        again = body.data.find(b"\n" + self.header) + 1
+        repeats = again or body.data.startswith(self.header)
+        if repeats and len(self.headers) > 1 and not self.header.startswith(b"#"):
+            row = body.lines_above + body.data.count(b"\n", 0, again) + 1
             raise FalsumError(f"row {row} repeats the header. Remove it, or split the file there.")
 
-    def drop_torn_row(self, crashed: bool) -> bool:
-        """Drops a last line that has no end, if it lacks cells or its writer `crashed`. True if it did."""
-        whole, _, last = self.data.rpartition(b"\n")
+    def _drop_torn_row(self, crashed: bool) -> None:
+        """Drops a last line that has no end, if it lacks cells or its writer `crashed`."""
+        whole, end, last = self.runs[-1].data.rpartition(b"\n")
         rows = _first_rows(last.decode(), self.separator)
-        if not (whole and rows) or (len(rows[0][1]) >= len(self.headers) and not crashed):
-            return False
-        self.data = whole + b"\n"
-        return True
+        if rows and (crashed or len(rows[0][1]) < len(self.headers)):
+            self.runs[-1] = self.runs[-1]._replace(data=whole + end)
+            self.stopped = "the last row of the file is incomplete"
 
-    def columns(self, indices: Sequence[int], mark: str | None) -> list[Column]:
-        """As typed values where those, with the decimal `mark`, are beyond doubt; otherwise as text."""
-        cells = None
+    def last_row(self) -> Body:
+        """With any empty rows and comments that follow it."""
+        data, above = self.runs[-1]
+        lines = data.splitlines(keepends=True)
+        index = len(lines) - 1
+        while index and not any(self._rows(Body(lines[index], above + index))):
+            index -= 1
+        return Body(b"".join(lines[index:]), above + index)
+
+    def columns(self, indices: Sequence[int], request: Request, mark: str | None) -> list[Column]:
+        body, cells = self.runs[chosen_run(len(self.runs), request.run)], None
+        self._check_single_header(body)
         if len(self.first_row) >= len(self.headers):
+            read = partial(self._read_with_arrow, body.data)
             types = {index: _plain_type(self.first_row[index], mark) for index in indices}
-            cells = self._read_with_arrow(types, mark) or self._read_with_arrow(
-                dict.fromkeys(indices, pa.string()), None
-            )
+            cells = read(types, mark) or read(dict.fromkeys(indices, pa.string()), None)
         if cells is None:
-            picked = [[row[index] for index in indices] for _, row in self._rows()]
+            picked = [[row[index] for index in indices] for _, row in self._rows(body)]
             cells = [pa.chunked_array([column], pa.string()) for column in zip(*picked, strict=True)]
         if not cells:
             raise FalsumError("There are no rows below the header.")
         cells = [pc.utf8_trim(one, " \t\xa0\"'") if one.type == pa.string() else one for one in cells]
-        return [Column(self.headers[k], one, self._row_of) for k, one in zip(indices, cells, strict=True)]
+        if self.ticks and indices[0] == 0:
+            start, increment = self.ticks
+            cells[0] = pa.chunked_array([as_written(start + increment * cells[0].cast("float64").to_numpy())])
+
+        def row_of(index: int) -> int:
+            return next(islice(self._rows(body), index, None), (index + body.lines_above + 1,))[0]
+
+        return [Column(self.headers[k], one, row_of) for k, one in zip(indices, cells, strict=True)]
 
     def _read_with_arrow(
-        self, types: dict[int, pa.DataType], mark: str | None
+        self, data: bytes, types: dict[int, pa.DataType], mark: str | None
     ) -> list[pa.ChunkedArray] | None:
         """The quick way, for a file whose every line is a whole row; None for any other."""
-        data, width = self.data, len(self.first_row)
-        header_end = next(islice(re.finditer(rb"\r\n?|\n", data), self.header_line - 1, None), None)
-        start = header_end.end() if header_end else len(data)
-        empty_rows = re.search(rb"[\r\n][\s,;|]*\Z", data[max(start, len(data) - 2000) :])
+        width = len(self.first_row)
+        empty_rows = re.search(rb"[\r\n][\s,;|]*\Z", data[-2000:])
         end = len(data) - (len(empty_rows[0]) if empty_rows else 0)
-        if data.find(b"#", start) >= 0 and any(data.find(line, start - 1) >= 0 for line in (b"\n#", b"\r#")):
+        if b"#" in data and (data.startswith(b"#") or b"\n#" in data or b"\r#" in data):
             return None
-        unnamed = dict.fromkeys(
-            range(len(self.headers), width), pa.null()
-        )  # only empty cells are of this type
+        unnamed = dict.fromkeys(range(len(self.headers), width), pa.null())  # which only empty cells fit
         named = {str(index): kind for index, kind in (types | unnamed).items()}
         options = {"null_values": [""], "decimal_point": mark or "."}
         try:
             table = arrow_csv.read_csv(
-                _arrow_file(memoryview(data)[start:end]),
+                _arrow_file(memoryview(data)[:end]),
                 arrow_csv.ReadOptions(column_names=[str(index) for index in range(width)]),
                 arrow_csv.ParseOptions(delimiter=self.separator),
                 arrow_csv.ConvertOptions(include_columns=list(named), column_types=named, **options),
             )
         except pa.ArrowInvalid:
             return None
-        if data.find(b'"', start) >= 0 and len(table) != data.count(b"\n", start, end) + 1:
+        if b'"' in data and len(table) != data.count(b"\n", 0, end) + 1:
             return None  # an open quote may have swallowed rows
         first = table[0]  # a gap here may be an empty row
-        if (
-            first.type == pa.string()
-            and not pc.min(pc.binary_length(pc.ascii_trim_whitespace(first))).as_py()
-        ):
-            return None
-        return None if first.null_count else table.columns[: len(types)]
+        blank = first.type == pa.string() and not pc.min(pc.ascii_trim_whitespace(first)).as_py()
+        return None if blank or first.null_count else table.columns[: len(types)]
 
-    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+    def _rows(self, body: Body) -> Iterator[Row]:
         """The rows of values with their line numbers, without empty rows and comments."""
         width = len(self.headers)
         starts_with_text = bool(self.first_row) and not _VALUE.fullmatch(self.first_row[0])
-        for line, cells in _records(self.data.decode(), self.separator, self.header_line):
+        for line, cells in _records(body.data.decode(), self.separator, body.lines_above):
             # In a column of text, such as colours or tickets, a value may itself start with '#'.
             if _COMMENT.match(cells[0]) and not (starts_with_text and len(cells) == width > 1):
                 continue
@@ -171,13 +202,32 @@ class TextTable:
                 )
             yield line, cells
 
-    def _row_of(self, index: int) -> int:
-        return next(islice(self._rows(), index, None), (index + self.header_line + 1,))[0]
+
+def _find_header(data: bytes, request: Request) -> tuple[str, list[Row], Row, list[Row]]:
+    """The separator and row that name most of the wanted columns, and the rows above and some below."""
+    head, wanted = data[:_HEAD_BYTES].decode(errors="ignore"), {key(name) for name in request.mentioned}
+    heads = {separator: _first_rows(head, separator) for separator in _SEPARATORS if separator in head + ","}
+    scores = {
+        (separator, index): _header_score(cells, separator, wanted)
+        for separator, rows in heads.items()
+        for index, (line, cells) in enumerate(rows)
+        if request.header_row in (None, line)
+    }
+    if not scores:
+        row = request.header_row
+        raise FalsumError(f"There is no header in row {row}." if row else "The file is empty.")
+    separator, index = max(scores, key=scores.__getitem__)
+    rows = heads[separator]
+    return separator, rows[:index], rows[index], rows[index + 1 :]
 
 
-def _as_utf8(data: bytes) -> bytes:
+def _line(data: bytes, number: int) -> re.Match[bytes]:
+    return next(islice(re.finditer(rb"[^\r\n]*(\r\n?|\n|\Z)", data), number - 1, None))
+
+
+def as_utf8(data: bytes) -> bytes:
     if data.startswith((b"PK\3\4", b"\xd0\xcf")):
-        raise FalsumError("This is neither text nor Parquet. Save a spreadsheet as CSV first.")
+        raise FalsumError("This is no log that Falsum reads. Save a spreadsheet as CSV first.")
     if not data.isascii():  # which needs no decoding
         from bs4 import UnicodeDammit
 
@@ -207,25 +257,25 @@ def _plain_type(cell: str, mark: str | None) -> pa.DataType:
     return pa.bool_() if cell.lower() in ("true", "false") else pa.string()
 
 
-def _records(text: str, separator: str, skip: int | None = None) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not empty, each with its last line. After `skip` lines, quotes must be sound."""
-    lines = islice(io.StringIO(text, newline=""), skip, None)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=skip is not None)
-    line = first = skip or 0
+def _records(text: str, separator: str, above: int | None = None) -> Iterator[Row]:
+    """The rows that are not empty. In a body, which has lines `above` it, quotes must be sound."""
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=above is not None)
+    line = first = above or 0
     try:
         for cells in reader:
             line = first + reader.line_num
             if "".join(cells).strip():
                 yield line, cells
     except csv.Error as error:
-        if skip is not None:
+        if above is not None:
             raise FalsumError(
                 f"row {line + 1} has a quote that does not close, or a huge cell ({error})."
             ) from None
 
 
-def _first_rows(text: str, separator: str) -> list[tuple[int, list[str]]]:
-    rows = list(islice(_records(text, separator), _HEAD_ROWS))
+def _first_rows(text: str, separator: str) -> list[Row]:
+    rows = list(islice(_records(text, separator), HEAD_ROWS))
     if separator != " " and any(len(cells) > MAX_COLUMNS for _, cells in rows):
         raise FalsumError(f"A text file may have {MAX_COLUMNS:,} columns at most.")
     return rows

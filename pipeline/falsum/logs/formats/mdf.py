@@ -1,0 +1,128 @@
+"""ASAM MDF, versions 2 to 4."""
+
+import gc
+import sys
+import weakref
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from falsum.errors import FalsumError
+from falsum.logic.formula import Roles
+from falsum.logs.headers import Header
+from falsum.logs.log import Origin, Recording, Series, through_library
+from falsum.logs.request import Request
+
+_SYNC_TIME = 1  # a group's master channel may count an angle, a distance or an index instead
+
+
+def recognizes(path: Path, head: bytes) -> bool:
+    return head.startswith((b"MDF     ", b"UnFinMF "))
+
+
+def open_log(path: Path, request: Request) -> Recording:
+    # On a damaged file asammdf leaves half an object, whose destructor would print a traceback.
+    hook, sys.unraisablehook = sys.unraisablehook, lambda unraisable: None
+    try:
+        try:
+            return Measurement(path)
+        except FalsumError as error:
+            message = str(error)
+        gc.collect()
+    finally:
+        sys.unraisablehook = hook
+    raise FalsumError(message)
+
+
+@contextmanager
+def _asammdf() -> Iterator[Any]:
+    """By default asammdf reads what is left of a damaged file, and says nothing."""
+    with through_library("MDF"):
+        import asammdf
+
+        before = asammdf.get_global_option("raise_on_incomplete_blocks")
+        asammdf.set_global_option("raise_on_incomplete_blocks", True)
+        try:
+            yield asammdf
+        finally:
+            asammdf.set_global_option("raise_on_incomplete_blocks", before)
+
+
+class Measurement(Recording):
+    def __init__(self, path: Path) -> None:
+        with _asammdf() as asammdf:
+            self.file = asammdf.MDF(path, process_bus_logging=False)
+            start = self.file.header.start_time
+        weakref.finalize(self, self.file.close)
+        self.channels = [
+            (channel, number, index)
+            for number, group in enumerate(self.file.groups)
+            for index, channel in enumerate(group.channels)
+            if index != self.file.masters_db.get(number)
+        ]
+        counts = Counter(channel.name for channel, _, _ in self.channels)
+        headers = []
+        for channel, number, _ in self.channels:
+            name = channel.name if counts[channel.name] == 1 else f"{channel.name}@{number}"
+            unit = (channel.conversion and channel.conversion.unit) or channel.unit
+            headers.append(Header(name, name, unit, (channel.name, *channel.display_names)))
+        super().__init__(headers, Origin("UTC", round(start.timestamp() * 1e6) * 1000))
+
+    def series(self, places: Mapping[str, int], request: Request) -> Mapping[str, Series]:
+        addresses = [(None, *self.channels[index][1:]) for index in places.values()]
+        with _asammdf():
+            signals = self.file.select(addresses, raw=True, copy_master=False)
+            series = {}
+            for (name, index), (_, group, _), signal in zip(places.items(), addresses, signals, strict=True):
+                stated = self.file.groups[group].channel_group.cycles_nr
+                if len(signal) != stated:
+                    raise FalsumError(f"The file is damaged: '{name}' has {len(signal)} of {stated} samples.")
+                values = _values(signal, name, request.roles) if self._is_timed(group) else np.empty(0)
+                series[name] = Series(signal.timestamps, values, self.headers[index].unit)
+        return series
+
+    def _is_timed(self, number: int) -> bool:
+        group = self.file.groups[number]
+        if (other := getattr(group.channel_group, "cg_master_index", None)) not in (None, number):
+            number, group = other, self.file.groups[other]  # which has the stamps
+        master = self.file.masters_db.get(number)
+        return master is not None and getattr(group.channels[master], "sync_type", _SYNC_TIME) == _SYNC_TIME
+
+
+def _values(signal: Any, name: str, roles: Roles | None) -> np.ndarray:
+    """Physical values, with NaN for those that are marked invalid.
+
+    A table of labels stands for its codes if the formula wants numbers. Beside a scale, a label is no number.
+    """
+    values = signal.physical(copy=False).samples
+    entries = getattr(signal.conversion, "referenced_blocks", {}).values()
+    has_scale = not all(entry is None or isinstance(entry, bytes) for entry in entries)
+    if values.dtype.kind in "SO" and values.ndim == 1:
+        as_text = name in roles.labels if roles else not has_scale
+        if as_text or signal.samples.dtype.kind == "S":
+            values = _labels(signal, values)
+        elif has_scale:
+            values = np.array([np.nan if isinstance(one, bytes) else one for one in values.tolist()], float)
+        else:
+            values = signal.samples
+    if signal.invalidation_bits is not None and values.ndim == 1 and values.dtype.kind != "V":
+        invalid = np.asarray(signal.invalidation_bits)
+        return np.where(invalid, np.nan, values) if invalid.any() else values
+    return values
+
+
+def _labels(signal: Any, values: np.ndarray) -> np.ndarray:
+    items, encoding = values.tolist(), signal.encoding or "utf-8"
+    texts = {item: _text(item, encoding) for item in set(items)}
+    return np.array([texts[item] for item in items], object)
+
+
+def _text(item: bytes | float, encoding: str) -> str:
+    if not isinstance(item, bytes):
+        return f"{item:g}"
+    padding = b"\0" * (len(item) % 2)  # NumPy drops trailing zero bytes, though UTF-16 needs them
+    return (item + padding).decode(encoding, errors="replace").rstrip("\0")

@@ -1,0 +1,102 @@
+"""Logs of messages on topics, in which each field of a topic is a signal."""
+
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import MISSING, fields, is_dataclass
+from typing import Any
+
+import numpy as np
+
+from falsum.errors import FalsumError
+from falsum.logic.trace import as_array
+from falsum.logs.headers import Header
+from falsum.logs.log import Origin, Recording, Series, through_library
+from falsum.logs.request import Request
+
+MAX_ELEMENTS = 2000  # a longer array, such as an image, gives no signals
+
+Path = tuple[str | int, ...]  # to a field, by names and indices
+Message = tuple[str, int, Any]  # a topic, nanoseconds since 1970, and the decoded content
+
+
+class Topics(Recording):
+    kind: str  # of file, for messages
+
+    def __init__(self, topics: Collection[str], start: int, request: Request) -> None:
+        """The first message on each topic shows its fields."""
+        super().__init__([], Origin("UTC", start))
+        self.start = start
+        self.fields: list[tuple[str, Path]] = []
+        names = {topic: topic.strip("/").replace("/", ".") for topic in topics}
+        needed = request.needed([*topics, *names.values()])
+        for topic, prefix in names.items():
+            if topic in needed or prefix in needed:
+                self._add_fields(topic, prefix)
+
+    @abstractmethod
+    def messages(self, topics: Collection[str]) -> Iterator[Message]:
+        """In the order of their stamps. Raises FalsumError for a topic that it cannot decode."""
+
+    def _add_fields(self, topic: str, prefix: str) -> None:
+        with through_library(self.kind):
+            try:
+                _, _, first = next(self.messages([topic]), (topic, 0, {}))
+            except FalsumError as error:  # the other topics may be all that is wanted
+                self.notes.append(str(error))
+                return
+        for path in _paths(first):
+            field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+            aliases = [topic + field, topic + field.replace(".", "/"), field.lstrip(".")]
+            aliases += [prefix, topic] if field == ".data" else []  # as in the messages of std_msgs
+            self.headers.append(Header(prefix + field, prefix + field, "", tuple(aliases)))
+            self.fields.append((topic, path))
+
+    def series(self, places: Mapping[str, int], request: Request) -> Mapping[str, Series]:
+        wanted = defaultdict(list)
+        for name, index in places.items():
+            topic, path = self.fields[index]
+            wanted[topic].append((name, path))
+        stamps, values = defaultdict(list), defaultdict(list)
+        with through_library(self.kind):
+            for topic, stamp, message in self.messages(wanted):
+                stamps[topic].append(stamp - self.start)
+                for name, path in wanted[topic]:
+                    values[name].append(_field(message, path))
+        clocks = {topic: np.array(stamps[topic]) / 1e9 for topic in wanted}
+        return {
+            name: Series(clocks[topic], _array(values[name])) for topic in wanted for name, _ in wanted[topic]
+        }
+
+
+def _paths(value: Any, path: Path = ()) -> Iterator[Path]:
+    if is_dataclass(value):  # in which only constants have defaults
+        names = [field.name for field in fields(value) if field.default is MISSING]
+        value = {name: getattr(value, name) for name in names}
+    if isinstance(value, dict):
+        for name, part in value.items():
+            yield from _paths(part, (*path, name))
+    elif isinstance(value, list | np.ndarray):
+        for index, part in enumerate(value if len(value) <= MAX_ELEMENTS else ()):
+            yield from _paths(part, (*path, index))
+    else:
+        yield path
+
+
+def _field(value: Any, path: Path) -> Any:
+    """None, if this message lacks it."""
+    with suppress(LookupError, AttributeError, TypeError):
+        for part in path:
+            value = (
+                getattr(value, part) if isinstance(part, str) and not isinstance(value, dict) else value[part]
+            )
+        return None if isinstance(value, list | dict) else value
+    return None
+
+
+def _array(values: list[Any]) -> np.ndarray:
+    array = as_array(values)
+    if array.dtype == object and not any(isinstance(value, str) for value in values):
+        return array.astype(float)
+    return array

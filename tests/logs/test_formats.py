@@ -1,0 +1,227 @@
+import sys
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+from logs import writers
+from logs.writers import FAST, GEAR, SLOW, SPEED, WRITERS
+
+from falsum import FalsumError, evaluate, parse, read_trace
+from falsum.cli.main import main
+
+HOLDS, VIOLATED, QUESTION, UNKNOWN = 0, 1, 2, 3
+
+
+@pytest.fixture(params=WRITERS)
+def recording(request, tmp_path):
+    return WRITERS[request.param](tmp_path / request.param)
+
+
+@pytest.fixture
+def signal():
+    return pytest.importorskip("asammdf").Signal
+
+
+def monitor(formula, *words):
+    return main(["monitor", formula, *map(str, words)])
+
+
+def samples(trace, name):
+    own = trace.recorded.get(name, slice(None))
+    return trace.time[own].tolist(), trace[name][own].tolist()
+
+
+def test_each_signal_keeps_its_own_samples(recording):
+    for trace in read_trace(recording), read_trace(recording, ["car.speed", "box.gear"]):
+        assert samples(trace, "car.speed") == (FAST.tolist(), SPEED.tolist())
+        assert samples(trace, "box.gear") == (SLOW.tolist(), GEAR.tolist())
+    assert read_trace(recording, ["box.gear"]).time.tolist() == SLOW.tolist()
+
+
+def test_the_verbs(recording, capsys):
+    assert monitor("always(box.gear == 2 implies car.speed < 9)", recording) == VIOLATED
+    assert monitor("always[0,0.75](car.speed < 5)", recording, "--between", "hold") == HOLDS
+    assert monitor("always[0,0.75](car.speed < 5)", recording, "--between", "linear") == VIOLATED
+    assert monitor("always[0,1.75](box.gear < 2.5)", recording, "--between", "linear") == HOLDS
+    assert monitor("always(car.sped < 5)", recording) == QUESTION
+    assert "Did you mean 'car.speed'" in capsys.readouterr().err
+    assert main(["list", str(recording)]) == 0
+    assert {"car.speed", "box.gear"} <= set(capsys.readouterr().out.split())
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize("share", [0.02, 0.3, 0.6, 0.97])
+def test_a_file_that_is_cut_short_never_passes(recording, capsys, share):
+    file = (
+        max(recording.glob("*.*"), key=lambda path: path.stat().st_size) if recording.is_dir() else recording
+    )
+    data = file.read_bytes()
+    file.write_bytes(data[: int(share * len(data))])
+    assert monitor("always(car.speed < 99 and box.gear < 9)", recording) == QUESTION
+    printed = capsys.readouterr()
+    assert (
+        not printed.out and printed.err.startswith(f"falsum: {recording}: ") and printed.err.count("\n") == 1
+    )
+
+
+def test_a_flight_log_that_is_cut_short_still_shows_a_violation(tmp_path):
+    path = writers.ulog(tmp_path / "a.ulg")
+    path.write_bytes(path.read_bytes()[:-3])
+    assert monitor("always(car.speed < 9)", path) == VIOLATED
+    with pytest.raises(FalsumError, match="cut short"):
+        read_trace(path)
+
+
+def test_a_flight_log_with_a_hole_is_refused(tmp_path):
+    path = writers.ulog(tmp_path / "a.ulg")
+    data = path.read_bytes()
+    path.write_bytes(data[:-51] + bytes(17) + data[-34:])  # in place of the peak
+    with pytest.raises(FalsumError, match="damaged"):
+        read_trace(path, parse("always(car.speed < 9)"))
+
+
+def test_a_missing_library_names_the_extra(tmp_path, monkeypatch):
+    (tmp_path / "a.mf4").write_bytes(b"MDF     4.10")
+    monkeypatch.setitem(sys.modules, "asammdf", None)
+    with pytest.raises(FalsumError, match=r"needs asammdf: pip install 'falsum\[logs\]'"):
+        read_trace(tmp_path / "a.mf4")
+
+
+def test_names_of_fields_and_instances(tmp_path):
+    flight = writers.ulog(tmp_path / "a.ulg")
+    assert read_trace(flight, ["car_1.speed"])["car_1.speed"].tolist() == (-SPEED).tolist()
+    assert read_trace(flight, ["gear"])["gear"].tolist() == GEAR.tolist()
+    with pytest.raises(FalsumError, match=r"could be .*'car.speed'.*'car_1.speed'"):
+        read_trace(flight, ["speed"])
+    bag = writers.bag(tmp_path / "bag")
+    assert set(read_trace(bag)) == {"car.speed", "car.wheels[0]", "car.wheels[1]", "car.mode", "box.gear"}
+    assert monitor('always("/car/speed" <= car.wheels[0] and mode == "run")', bag) == HOLDS
+
+
+def test_a_topic_that_cannot_be_decoded_is_named(tmp_path, capsys):
+    path = writers.json_mcap(tmp_path / "a.mcap")
+    assert main(["list", str(path)]) == 0
+    assert "/camera is not read: it is in protobuf" in capsys.readouterr().out
+    assert monitor("always(camera.x < 1)", path) == QUESTION
+    assert "it is in protobuf" in capsys.readouterr().err
+
+
+def test_samples_marked_invalid_decide_nothing(tmp_path, signal):
+    path = writers.mdf(
+        tmp_path / "a.mf4", [signal(SPEED, FAST, name="v", unit="m/s", invalidation_bits=SPEED > 9)]
+    )
+    assert monitor("always(v < 5)", path) == UNKNOWN
+    assert monitor("always(v < 3.5)", path) == VIOLATED
+    assert read_trace(path).units == {"v": "m/s", "time": "s"}
+
+
+def test_conversions(tmp_path, signal):
+    labels = {"val_0": 1, "text_0": "low", "val_1": 2, "text_1": "mid", "val_2": 3, "text_2": "top"}
+    no_value = {"val_0": 3, "text_0": "not available", "default_addr": {"a": 10, "b": 0}}
+    conversions = {"gear": labels, "volts": {"a": 0.5, "b": 1}, "rpm": no_value}
+    path = writers.mdf(
+        tmp_path / "a.mf4", [signal(GEAR, SLOW, name=k, conversion=c) for k, c in conversions.items()]
+    )
+    trace = read_trace(path, parse("gear == 'top' and volts > rpm"))
+    assert (trace["gear"].tolist(), trace["volts"].tolist()) == (["low", "mid", "top"], [1.5, 2, 2.5])
+    np.testing.assert_array_equal(trace["rpm"], [10, 20, np.nan])
+    np.testing.assert_array_equal(read_trace(path)["rpm"], [10, 20, np.nan])
+    assert read_trace(path, parse("gear < 3"))["gear"].tolist() == [1, 2, 3]
+
+
+def test_channels_that_share_a_name_or_count_no_time(tmp_path, signal):
+    by_angle = signal(GEAR, SLOW, name="p", master_metadata=("crank", 2))
+    path = writers.mdf(
+        tmp_path / "a.mf4", [signal(SPEED, FAST, name="v")], [signal(GEAR, SLOW, name="v")], [by_angle]
+    )
+    assert read_trace(path, ["v@1"])["v@1"].tolist() == GEAR.tolist()
+    assert list(read_trace(path)) == ["v@0", "v@1"]
+    for name, message in ("v", "could be .*'v@0'.*'v@1'"), ("p", "over time"):
+        with pytest.raises(FalsumError, match=message):
+            read_trace(path, [name])
+
+
+def test_single_precision_does_not_exceed_its_own_limit(tmp_path, signal):
+    values = np.array([0.1, -0.1, 0], np.float32)
+    path = writers.mdf(tmp_path / "a.mf4", [signal(values, SLOW, name="u")])
+    assert monitor("always(abs(u) <= 0.1)", path) == HOLDS
+    assert monitor("always(abs(u) <= 0.0999999)", path) == VIOLATED
+
+
+def test_a_modelica_result(tmp_path):
+    path = writers.modelica(tmp_path / "a.mat")
+    trace = read_trace(path)
+    assert {name: one.tolist() for name, one in trace.items()} == {
+        "v": [0, 8],
+        "back": [0, -8],
+        "gear": [0, 8],
+        "mass": [7, 7],
+    }
+    assert trace.units == {"v": "m/s", "mass": "kg", "time": "s"}
+    for between in ("hold", "linear"):  # the file's own word counts
+        assert monitor("always[0,3](v < 5)", path, "--between", between) == VIOLATED
+        assert monitor("always[0,3](gear < 5)", path, "--between", between) == HOLDS
+
+
+def test_matlabs_matrices_and_simulinks_structures(tmp_path):
+    logged = np.array([(SPEED, "speed"), (-SPEED, "drag")], [("values", "O"), ("label", "O")])
+    variables = {
+        "tout": FAST,
+        "y": np.c_[SPEED, FAST],
+        "wide": np.c_[SPEED, FAST].T,
+        "limit": 9.0,
+        "K": np.eye(3),
+    }
+    path = writers.mat(tmp_path / "a.mat", variables | {"log": {"time": 2 * FAST, "signals": logged}})
+    trace = read_trace(path, ["y[1]", "wide[2]", "limit"])
+    assert [one.tolist() for one in trace.values()] == [SPEED.tolist(), FAST.tolist(), [9] * 5]
+    assert samples(read_trace(path, ["drag"]), "drag") == ((2 * FAST).tolist(), (-SPEED).tolist())
+    assert "K[1]" not in read_trace(path)
+    with pytest.raises(FalsumError, match="has 3 values, but there are 5 time stamps"):
+        read_trace(path, ["K[1]"])
+
+
+def test_matlabs_time_is_never_guessed(tmp_path):
+    path = writers.mat(tmp_path / "a.mat", {"T": FAST, "x": SPEED})
+    assert monitor("always[0,0.6](x < 5)", path) == QUESTION
+    assert monitor("always[0,0.6](x < 5)", path, "--time", "T") == HOLDS
+    assert monitor("always[0,0.6](x < 5)", path, "--step", "0.3") == VIOLATED
+    path = writers.mat(tmp_path / "a.mat", {"t": FAST, "elapsed": FAST / 2, "x": SPEED})
+    assert monitor("always[0,0.6](x < 5)", path) == QUESTION
+
+
+@pytest.mark.parametrize("binary", [True, False])
+def test_a_spice_raw_file(tmp_path, binary):
+    path = writers.spice(tmp_path / "a.raw", binary, runs=2)
+    assert samples(read_trace(path, run=2), "v(out)") == (FAST.tolist(), (2 * SPEED).tolist())
+    assert monitor('always("V(out)" < 10)', path) == QUESTION
+    path.write_bytes(writers.spice(path, binary).read_bytes()[:-3])
+    assert read_trace(path, partial=True)["v(out)"].tolist() == SPEED[:-1].tolist()
+    assert (monitor('always("v(out)" < 9)', path), monitor('always("v(out)" < 10)', path)) == (
+        VIOLATED,
+        QUESTION,
+    )
+
+
+def test_files_are_merged_by_their_dates(tmp_path, signal):
+    noon = datetime(2024, 3, 1, 12, tzinfo=UTC)
+    measurement = writers.mdf(tmp_path / "a.mf4", [signal(SPEED, FAST, name="v")], start=noon)
+    table = tmp_path / "b.csv"
+    table.write_text("time,door\n2024-03-01T13:00:01+01:00,1\n2024-03-01T13:00:01.25+01:00,0\n")
+    trace = read_trace([table, measurement])
+    assert (samples(trace, "door"), samples(trace, "v")[0]) == (([1, 1.25], [1, 0]), FAST.tolist())
+    assert evaluate("always(door implies v < 9)", trace).verdict == "violated"
+    assert monitor("always(door implies v < 9)", measurement, table, "--merge") == VIOLATED
+
+
+def test_clocks_that_cannot_be_compared_are_not(tmp_path, capsys):
+    files = [tmp_path / name for name in ("a.csv", "b.csv", "c.csv")]
+    for file, text in zip(files, ["x\n12:00:00,1", "y\n12:00:05,2", "z,x\n1,3,3"], strict=True):
+        file.write_text(f"time [s],{text}\n")
+    assert read_trace(files[:2]).time.tolist() == [0, 5]
+    assert monitor("always(y < z)", *files, "--merge") == QUESTION
+    assert "say --same-zero" in capsys.readouterr().err
+    assert read_trace(files, ["y", "z"], same_zero=True).time.tolist() == [0, 1]
+    with pytest.raises(FalsumError, match=r"'x' is in .*c.csv, and in an earlier file too"):
+        read_trace(files, ["x"], same_zero=True)
