@@ -17,6 +17,7 @@ from falsum.logic.structure import is_instantaneous
 from falsum.logic.trace import Trace
 from falsum.logic.verdict import Verdict
 from falsum.plurals import counted
+from falsum.report import coverage
 from falsum.report.causes import Chain, chains
 from falsum.report.wording import settings, shown, switches, with_unit
 from falsum.runs.credentials import conceal
@@ -155,7 +156,7 @@ def _of_requirement(title: str, result: Result, shrunk: Shrunk | None, redact: R
     sentence, notes = finding.sentence, list(finding.notes)
     if not result.counterexamples:
         sentence = f"No violation was found, which is no proof. In the closest run, {sentence}"
-        notes.insert(0, redact(result.reason))
+        notes = [redact(result.reason), *notes, *map(redact, coverage.sentences(result))]
     elif result.refuted:
         notes.append(redact(result.refuted))
     if result.failures:

@@ -15,7 +15,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from falsum.logic.printer import caption
 from falsum.plurals import counted
-from falsum.report import findings
+from falsum.report import coverage, findings
 from falsum.report.charts import COLUMNS, Axis, Chart, chart
 from falsum.report.findings import Finding
 from falsum.report.panels import INPUT, JUDGED, OTHER, Panel, panels
@@ -67,11 +67,20 @@ def search_page(
     config: Mapping[str, Any] | None = None,
     command: str | None = None,
 ) -> str:
-    found = findings.of_search(result, shrunk, findings.redactor(config, result.model))
+    redact = findings.redactor(config, result.model)
+    found = findings.of_search(result, shrunk, redact)
     summary = findings.verdict_counts(found, "requirement")
     if result.assertions:
         summary += f"; {counted(len(result.assertions), 'assertion')} of the model failed"
-    return render(result.model.name, found, summary, config, command, progress=_progress(result))
+    return render(
+        result.model.name,
+        found,
+        summary,
+        config,
+        command,
+        coverage.sections(result, redact),
+        _progress(result),
+    )
 
 
 def trace_page(explanation: Explanation, title: str = "", command: str | None = None) -> str:
@@ -155,6 +164,7 @@ def _progress(result: Result) -> tuple[Axis, list[Chart]] | None:
     drawn = [Panel("robustness", result.progress, role=JUDGED, limits=limits)]
     parts = enumerate(() if result.requirements else result.problem.parts)
     names = {f"part_{i}_probability": f"probability that {caption(part)} holds" for i, part in parts}
+    names["process_probability"] = "probability of a violation before calibration"
     for name in sorted(result.scores, key=lambda name: name in names)[:MOST_SCORES]:
         bounds = (0.0, 1.0) if "probability" in name else ()
         drawn.append(Panel(names.get(name, name.replace("_", " ")), result.scores[name], bounds=bounds))

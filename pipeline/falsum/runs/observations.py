@@ -35,6 +35,7 @@ _REMARKS = (
     "steps",
     "length",
     "branched",
+    "modes",
 )
 
 
@@ -156,6 +157,8 @@ def _outcome(observation: Observation) -> dict[str, Any]:
     }
     if observation.antecedent_met is not None or observation.antecedent is not None:
         outcome["antecedent"] = {"robustness": observation.antecedent, "met": observation.antecedent_met}
+    if observation.conditions:
+        outcome["conditions"] = observation.conditions
     remarks = {name: getattr(observation, name) for name in _REMARKS}
     return outcome | ({name: said for name, said in remarks.items() if said != getattr(Observation, name)})
 
@@ -170,6 +173,7 @@ def _observation(proposal: Proposal, record: Mapping[str, Any], digest: Any, **m
         antecedent and _number(antecedent["robustness"]),
         antecedent and antecedent["met"],
         digest,
+        conditions=tuple((met, _number(value)) for met, value in record.get("conditions", ())),
         **{name: record[name] for name in _REMARKS if name in record},
         **more,
     )

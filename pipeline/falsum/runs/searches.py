@@ -83,6 +83,7 @@ def summary(result: Result) -> dict[str, Any]:
         "failed_assertions": len(result.assertions),
         "confirmations": result.confirmations,
         "antecedent_share": result.antecedent_share,
+        "coverage": result.coverage.to_json(),
         "no_effect": result.no_effect,
         "seconds": result.seconds,
         "improvements": _improvements(result.progress),

@@ -12,6 +12,7 @@ import numpy as np
 
 from falsum.logic.trace import Trace
 from falsum.plurals import counted
+from falsum.search.coverage import Tally
 from falsum.search.kept import Kept
 from falsum.search.result import Result, Simulation
 from falsum.search.strategy import Observation, Problem
@@ -44,7 +45,7 @@ class History:
         self._assertions: dict[str, Simulation] = {}
         self._scores: dict[str, array[float]] = {}
         self._distinct: set[bytes] = set()
-        self._kept = Kept()
+        self._kept, self._tally = Kept(), Tally(model, problem.formula)
         self._counterexample_bytes = 0
         self._first: Simulation | None = None  # the trace that others are compared with
         self._compared = self._effect = False
@@ -71,6 +72,7 @@ class History:
             self.failures.append(replace(run, recorded=None))
             return
         self._kept.add(run)
+        self._tally.add(replace(run, recorded=None))
         if not self._effect:
             self._look_for_effect(run)
         if observation.unconfirmed and observation.violated:
@@ -137,6 +139,7 @@ class History:
             progress=np.array(self.progress),
             scores={name: np.array(self._padded(name, len(self.progress))) for name in self._scores},
             antecedent_share=self.counts["antecedent_met"] / finished if has_share else None,
+            coverage=self._tally.coverage(len(self.progress)),
             no_effect=self._compared and not self._effect,
             seconds=seconds,
             requirements={name: one.result(reason, seconds, recall) for name, one in self.each.items()},

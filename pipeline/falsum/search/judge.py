@@ -15,6 +15,7 @@ from falsum.logic.formula import Formula, signal_names
 from falsum.logic.monitor import Monitor, evaluate
 from falsum.logic.trace import Trace
 from falsum.logic.verdict import Verdict
+from falsum.search import reach
 from falsum.search.strategy import Observation, Proposal
 from falsum.systems.formulas import requirement_of
 from falsum.systems.model import SHORT, Model
@@ -33,7 +34,8 @@ class Judge:
         self.model, self.formula = model, requirement_of(model, formula)
         self._each = [Judge(model, one) for one in each]
         self._antecedent = structure.antecedent(self.formula)
-        conditions = [] if self._antecedent is None else [self._antecedent]
+        self._conditions = reach.conditions(self.formula)
+        conditions = [*self._conditions, *([] if self._antecedent is None else [self._antecedent])]
         self._formulas = [self.formula, *structure.parts(self.formula), *conditions]
         self._short_monitors: dict[int, Monitor] = {}  # by length
         self._names = set(signal_names(self.formula)) - {"time"}
@@ -102,12 +104,15 @@ class Judge:
         if math.isnan(score(whole)):
             return replace(observation, failure=f"No robustness: {whole.reason}.")
         condition = None if self._antecedent is None else parts.pop()
+        conditions = [parts.pop() for _ in self._conditions][::-1]
         return replace(
             observation,
             robustness=score(whole),
             violated=whole.verdict is Verdict.VIOLATED,
             undecided=whole.verdict is Verdict.UNKNOWN and observation.length is None,
             parts=tuple(map(score, parts)),
+            conditions=tuple((one.verdict is Verdict.HOLDS, one.robustness) for one in conditions),
+            modes=reach.modes(trace, self.model.variables),
             antecedent=condition.robustness if condition else None,
             antecedent_met=condition.verdict is Verdict.HOLDS if condition else None,
         )

@@ -14,6 +14,7 @@ from falsum.logic.formula import Formula
 from falsum.logic.trace import Trace
 from falsum.logic.verdict import Verdict
 from falsum.plurals import counted
+from falsum.search.coverage import Coverage
 from falsum.search.strategy import Observation, Problem
 from falsum.systems.model import Model
 
@@ -81,6 +82,7 @@ class Result(Displayable):
     no_effect: bool  # different inputs all gave the same outputs
     seconds: float
     requirements: Mapping[str, "Result"] = field(default_factory=dict)
+    coverage: Coverage = field(default_factory=Coverage)  # what was reached, and what was not
     gave_up: bool = False  # the simulator never worked, or stopped working
     assertions: tuple[Simulation, ...] = ()  # for each assertion of the model that failed, the first such run
     stopped_early: int = 0  # simulations that ended before the horizon, and were judged as far as they got

@@ -77,6 +77,8 @@ class Observation:
     failure: str | None = None
     seconds: float = 0.0
     each: tuple["Observation", ...] = ()  # if there are several requirements, one for each
+    conditions: tuple[tuple[bool, float], ...] = ()  # for each: whether it was met, and its robustness
+    modes: Mapping[str, list[Any]] | None = None  # the values that each discrete output took
     undecided: bool = False  # the trace neither violates the requirement nor satisfies it
     stopped: str | None = None  # why the run ended before its horizon
     assertion: str | None = None  # the text of the model's own assertion, if one failed

@@ -9,6 +9,7 @@ from falsum.inputs.population import Population
 from falsum.inputs.shapes import draw_shapes
 from falsum.inputs.variation import evolve
 from falsum.logic.formula import Formula
+from falsum.search.strategies._calibration import PROCESS_WEIGHTS, Calibration
 from falsum.search.strategies._growth import PointGrowth
 from falsum.search.strategy import Observation, Problem, Proposal, Strategy
 from falsum.surrogates.blas_threads import one_thread
@@ -31,6 +32,7 @@ class Acquiring(Strategy):
         self.initial, self.temperature = max(2, initial), temperature
         self.processes = StimulusProcesses(self.space, modelled, rng)
         self.growth = PointGrowth(self.space, patience)
+        self._calibration = Calibration(PROCESS_WEIGHTS)
         self._seen: set[int] = set()
 
     @abstractmethod
@@ -58,11 +60,15 @@ class Acquiring(Strategy):
             if hash(stimulus := space.stimulus(candidates, k)) not in self._seen:
                 break
         self._seen.add(hash(stimulus))
-        return Proposal(stimulus, "process", self.scores(candidates.take([k])))
+        return Proposal(
+            stimulus, "process", self._calibration.scores(self.scores(candidates.take([k])), "process")
+        )
 
     def tell(self, observation: Observation) -> None:
         stimulus = observation.proposal.stimulus
         self._seen.add(hash(stimulus))
+        if observation.proposal.origin in ("initial", "process"):
+            self._calibration.tell(observation)
         self.growth.tell(observation.robustness)
         values = () if observation.failure else self.values(observation)
         self.processes.add(self.space.population([stimulus]), values, observation.robustness)

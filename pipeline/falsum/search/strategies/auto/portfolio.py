@@ -10,6 +10,7 @@ from falsum.inputs.population import Population
 from falsum.inputs.shapes import draw_shapes
 from falsum.inputs.stimulus import Stimulus
 from falsum.logic.trace import Trace
+from falsum.search.strategies._calibration import PORTFOLIO_WEIGHTS, Calibration
 from falsum.search.strategies.auto.archive import Archive, Target
 from falsum.search.strategies.auto.probes import Probes
 from falsum.search.strategies.auto.proposer import BUILT_IN, Offer, Proposer, find_proposer
@@ -46,6 +47,7 @@ class Portfolio(Strategy):
         self._earned = dict.fromkeys(self._proposers, 0.0)
         self._spent = dict.fromkeys(self._proposers, 0.0)
         self._pending: dict[int, Pending] = {}  # by the proposal's id
+        self._calibration = Calibration(PORTFOLIO_WEIGHTS)
         self._seen: set[int] = set()
         self._told: set[int] = set()
 
@@ -104,7 +106,8 @@ class Portfolio(Strategy):
 
     def _propose(self, stimulus: Stimulus, member: Population, pending: Pending) -> Proposal:
         self._seen.add(hash(stimulus))
-        proposal = Proposal(stimulus, pending.proposer, self.archive.predictions(member))
+        scores = self._calibration.scores(self.archive.predictions(member), pending.proposer)
+        proposal = Proposal(stimulus, pending.proposer, scores)
         self._pending[proposal.id], self.archive.pending[proposal.id] = pending, member
         return proposal
 
@@ -112,6 +115,8 @@ class Portfolio(Strategy):
         stimulus, pending = observation.proposal.stimulus, self._pending.pop(observation.proposal.id, None)
         self.archive.pending.pop(observation.proposal.id, None)
         self._seen.add(hash(stimulus))
+        if pending:
+            self._calibration.tell(observation)
         member, run, gain = self.space.population([stimulus]), None, 0.0
         if observation.failure or _ended_too_soon(observation):
             self.archive.failures.append(member)
