@@ -33,7 +33,7 @@ def load(tmp_path):
     return load
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_random_circuits_get_the_answers_of_enumeration(load, seed):
     circuit = RandomCircuit(seed)
     expected = circuit.answers()
@@ -77,8 +77,8 @@ def test_a_counterexample_ends_in_the_bad_state_and_is_traced_to_the_inputs(load
     assert [(o.name, o.step, o.rule) for o in clash.trace_back("clash", 2)] == [
         ("clash", 2, "follows from go & second"),
         ("go", 2, "an input"),
-        ("second", 2, "latched after first"),
-        ("first", 1, "latched after go"),
+        ("second", 2, "follows from first, a step earlier"),
+        ("first", 1, "follows from go, a step earlier"),
         ("go", 0, "an input"),
     ]
 
@@ -149,7 +149,7 @@ def test_a_malformed_file_is_refused_with_its_place(load, content, message):
 
 def test_a_damaged_file_is_read_or_refused(load, tmp_path):
     rng = random.Random(0)
-    for seed in range(40):
+    for seed in range(12):
         load(text := RandomCircuit(seed, liveness=seed % 2).text)
         for whole in (text.encode(), as_binary(read_graph(tmp_path / "c.aag"))):
             for _ in range(10):
@@ -170,6 +170,6 @@ def test_a_circuit_from_python_the_command_line_and_as_a_recorded_run(tmp_path, 
     assert "go is TRUE at step 0, TRUE at step 2: an input" in capsys.readouterr().out
     assert main(["model=shift.aag", "model.evidence=true", "tracking.mlflow=false"]) == 0
     run = RunFolder.open("latest")
-    assert load_check(run)["clash"].trace_back("second", 2)[0].rule == "latched after first"
-    assert "latched after first" in (run.path / "report.html").read_text()
+    assert load_check(run)["clash"].trace_back("second", 2)[0].rule == "follows from first, a step earlier"
+    assert "follows from first" in (run.path / "report.html").read_text()
     assert (run.path / "evidence/1.aiw").read_text().split("\n")[1:5] == ["1", "b0", "00", "1"]

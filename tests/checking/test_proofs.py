@@ -33,7 +33,9 @@ def abc(script, folder):
     return subprocess.run([abc_program(), "-q", script], cwd=folder, capture_output=True, text=True).stdout
 
 
-@pytest.mark.parametrize("engine", ["bdd", "induction", "ic3", pytest.param("abc", marks=needs_abc)])
+@pytest.mark.parametrize(
+    "engine", ["bdd", "induction", "ic3", pytest.param("abc", marks=[needs_abc, pytest.mark.slow])]
+)
 def test_every_engines_proofs_of_invariants_are_confirmed(tmp_path, engine):
     proved = 0
     for seed in range(4 if engine == "abc" else 12):

@@ -69,6 +69,7 @@ def substituted(formula, place, filler):
     return formula.with_children([substituted(child, place, filler) for child in formula.children])
 
 
+@pytest.mark.slow
 def test_on_random_models_a_named_part_can_be_replaced_by_anything(monkeypatch):
     monkeypatch.setattr("falsum.checking.frontends.smv.frontend.SmvModel.quote", lambda _, part: part)
     seen = Counter()

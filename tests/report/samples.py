@@ -51,6 +51,8 @@ def starving():
     formula = f.Always(f.Implies(f.Proposition("req"), f.Eventually(f.Proposition("ack"))))
 
     def origin(name, step):
+        if name == "req":
+            return Origin(name, step, "TRUE", "chosen freely", free=True)
         return Origin(name, step, "FALSE", "next(ack) := ack", 9, ((name, step - 1),) if step else ())
 
     failed = PropertyResult(

@@ -79,6 +79,7 @@ def test_a_lasso_shows_changes_the_loop_and_origins(capsys):
         "  -- back to step 2, forever --",
         "  Where the values came from:",
         "    ack is FALSE at steps 0 to 1: next(ack) := ack, line 9",
+        "    req is TRUE at step 1: chosen freely",
         "  Why it stays so in the loop:",
         "    ack is FALSE at steps 2 to 3: next(ack) := ack, line 9",
         "",

@@ -52,12 +52,13 @@ def chains(result: PropertyResult, explanation: Explanation) -> tuple[Chain, ...
         if cause.predicate in assigned and (names := f.signal_names(cause.predicate)):
             steps = [step for first, last in cause.intervals.tolist() for step in range(first, last + 1)]
             if loop and set(loop) <= set(steps):
-                lasting += [(names[0], step) for step in loop[:MOST_ROOTS]]
+                # In its second round, the loop's start follows from its end and not from the way into it.
+                lasting += [(names[0], step + len(loop)) for step in loop[:MOST_ROOTS]]
                 steps = steps[:1]
             beginning += [(names[0], step) for step in (*steps[: MOST_ROOTS - 1], steps[-1])]
     first = _Graph(result.origin_of, beginning, ())
     later = _Graph(result.origin_of, lasting, first.origins)
-    found = first.chain("Where the values came from"), later.chain("Why it stays so in the loop")
+    found = first.chain("Where the values came from", loop), later.chain("Why it stays so in the loop", loop)
     return tuple(chain for chain in found if chain.links)
 
 
@@ -87,7 +88,7 @@ class _Graph:
             self.origins[point] = origin_of(*point)
             reach(self.origins[point].reads, point)
 
-    def chain(self, title: str) -> Chain:
+    def chain(self, title: str, loop: range) -> Chain:
         """Where there is no room for all, the free values and the ways to them are kept."""
         groups: dict[tuple[str, str], list[Origin]] = defaultdict(list)
         for origin in self._depth_first():
@@ -98,7 +99,7 @@ class _Graph:
         ways = [self._group(point) for end in ends for point in self._way_to(free[end])]
         ranked = dict.fromkeys([*ends, *ways, *map(self._group, self.origins)])
         kept = [group for group in ranked if group in groups][:MOST_LINES]
-        links = tuple(_link(origins) for group, origins in groups.items() if group in kept)
+        links = tuple(_link(origins, loop) for group, origins in groups.items() if group in kept)
         return Chain(title, links, len(links) == len(groups) and not self.waiting)
 
     def _group(self, point: Point) -> tuple[str, str]:
@@ -118,8 +119,8 @@ class _Graph:
                 waiting += reversed(origin.reads)
 
 
-def _link(origins: list[Origin]) -> Link:
-    values = sorted({origin.step: origin.value for origin in origins}.items())
+def _link(origins: list[Origin], loop: range) -> Link:
+    values = sorted({o.step - len(loop) * (o.step >= loop.stop): o.value for o in origins}.items())
     spans = []
     for (value, _), run in groupby(enumerate(values), lambda pair: (pair[1][1], pair[1][0] - pair[0])):
         first, *more = (step for _, (step, _) in run)

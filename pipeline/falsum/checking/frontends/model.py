@@ -42,7 +42,7 @@ class Model(Protocol):
         """Raises ReplayError unless the model allows each step and, if it is no branch, the first state."""
 
     def origins(self, key: int, trace: Trace) -> Callable[[str, int], Origin] | None:
-        """What explains the values in a counterexample."""
+        """What explains the values in a counterexample. Steps past its end are a second round of its loop."""
 
     def quote(self, part: Formula) -> str:
         """A part of a property, in the language in which properties are written."""

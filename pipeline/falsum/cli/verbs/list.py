@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
         choose = f"({'+' * (group == 'experiment')}{group}=NAME)"
         engines = [name for name in described if group == "strategy" and name in (*SAT_METHODS, "spin")]
         sections[f"{PLURALS[group].capitalize()} {choose}"] = described
-        sections[f"Engines for .smv and .pml models {choose}"] = {
+        sections[f"Engines for SMV, AIGER and Promela models {choose}"] = {
             name: described.pop(name) for name in engines
         }
     print("\n\n".join(_section(heading, entries) for heading, entries in sections.items() if entries))

@@ -28,7 +28,10 @@ class Origins:
         columns: list[list[bool]] = [
             trace[name].tolist() if name in trace else [] for name in self.signals.registers
         ]
-        return Simulation(self.graph, columns, trace.time.size)
+        loop = trace.time.size if trace.loop is None else trace.loop
+        return Simulation(
+            self.graph, [column + column[loop:] for column in columns], 2 * trace.time.size - loop
+        )
 
     def __call__(self, name: str, step: int) -> Origin:
         graph, literals = self.graph, self.signals.literals
@@ -37,23 +40,23 @@ class Origins:
         literal = literals[name]
         variable, value = literal >> 1, str(self.run.at(literal, step)).upper()
         if not 0 < variable < graph.first_gate or self.signals.registers[variable - 1] != name:
-            return self._decided(name, step, value, "follows from", self._deciding(literal, step), step)
+            return self._decided(name, step, value, self._deciding(literal, step), step)
         if variable < graph.first_latch:
             return Origin(name, step, value, "an input", free=True)
         latch = graph.latches[variable - graph.first_latch]
         while step:  # back to where it got the value that it has only kept
             deciding = self._deciding(latch.next, step - 1)
             if variable not in deciding or self.run.at(literal, step - 1) != self.run.at(literal, step):
-                return self._decided(name, step, value, "latched after", deciding, step - 1)
+                return self._decided(name, step, value, deciding, step - 1)
             step -= 1
         free = latch.reset is None
         return Origin(name, 0, value, "not initialised" if free else "its reset value", free=free)
 
-    def _decided(self, name: str, step: int, value: str, how: str, deciding: list[int], at: int) -> Origin:
+    def _decided(self, name: str, step: int, value: str, deciding: list[int], at: int) -> Origin:
         names = [self.signals.registers[variable - 1] for variable in deciding]
         terms = ["!" * (not self.run.at(2 * v, at)) + n for v, n in zip(deciding, names, strict=True)]
         cube = " & ".join(terms[:_MOST_NAMED]) + " & ..." * (len(terms) > _MOST_NAMED)
-        rule = f"{how} {cube}" if terms else "a constant"
+        rule = f"follows from {cube}{', a step earlier' * (at < step)}" if terms else "a constant"
         return Origin(name, step, value, rule, reads=tuple((read, at) for read in names))
 
     def _deciding(self, literal: int, step: int) -> list[int]:

@@ -37,7 +37,8 @@ class Origins:
 
     @cached_property
     def frames(self) -> list[Frame]:
-        return _frames_of(self.model, self.trace)
+        frames = _frames_of(self.model, self.trace)
+        return frames if self.loop is None else frames + frames[self.loop :]
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return type(None), ()  # a pickled result does without: the expressions may be too deep for pickle
