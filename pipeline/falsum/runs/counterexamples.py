@@ -78,7 +78,7 @@ def first_counterexamples(result: Result) -> Iterator[tuple[str, Result, Simulat
 def write_shrunk(run: RunFolder, stem: str, shrunk: Shrunk) -> None:
     facts = {
         key: getattr(shrunk, key)
-        for key in ("simulations", "confirmations", "reason", "cost", "original_cost")
+        for key in ("simulations", "confirmations", "steps", "reason", "cost", "original_cost")
     }
     save_trace(run, _shrunk_trace(stem), shrunk.run.trace)
     found = replace(shrunk.run, index=shrunk.original.index, recorded=shrunk.run.trace)

@@ -19,7 +19,7 @@ class Confirmer:
 
     def __init__(self, runner: Runner, afresh: bool) -> None:
         self._runner, model = runner, runner.model
-        self._repeats, self.active = afresh, afresh or model.refinable or model.stepped
+        self._repeats, self.active = afresh, afresh or model.refinable or model.stepped or model.snapshots
         timeout = runner.timeout and runner.timeout * (FINER_TIME if model.refinable else 1)
         isolate = afresh or not isinstance(runner.executor, Inline)
         if self.active:
@@ -29,6 +29,10 @@ class Confirmer:
             self._again.has_worked = True
             # Built-in plants keep no state, and the adapters that refine make a new instance each time.
             self._again.executor.fresh_workers = not (model.builtin or model.refinable)
+
+    @property
+    def steps(self) -> int:
+        return self._again.steps if self.active else 0
 
     def prepare(self) -> None:
         """Load a built-in plant's worker during the search. Another simulator might need a licence."""
@@ -43,10 +47,10 @@ class Confirmer:
         """The simulation that stands for this input: `found`, or the one that corrects it."""
         if not self.active:
             return found
-        first, before = found.observation, self._again.steps
+        first, before = found.observation, self.steps
         length = None if self._runner.model.whole_findings else first.length
         checked = self._checked(_with_length(found, length))
-        steps = (first.steps or 0) + self._again.steps - before
+        steps = (first.steps or 0) + self.steps - before
         return _noted(_with_length(checked, first.proposal.stimulus.length), steps=steps)
 
     def _checked(self, found: Observed) -> Observed:

@@ -1,6 +1,7 @@
 """The simulations of shrinking: which candidates get one, and which of them is the best so far."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -12,15 +13,20 @@ import numpy as np
 from falsum.inputs.feasibility import Feasibility
 from falsum.inputs.repair import Repair
 from falsum.inputs.stimulus import Stimulus
+from falsum.logic.monitor import evaluate
 from falsum.logic.trace import Trace
+from falsum.logic.verdict import Verdict
 from falsum.questions.shrinking import simplicity
 from falsum.questions.shrinking.simplicity import tidied
+from falsum.search.judge import Judge
 from falsum.search.result import Simulation
 from falsum.search.runner import Observed, Runner
+from falsum.search.shortcuts import samples_read
 from falsum.search.strategy import Observation, Proposal
 from falsum.systems.readings import other_readings
 
 LEAST_DEPTH = 1e-4  # of the original's robustness: 0.4 + 0.8 > 1.2 is round-off, and shows nothing
+_LATENESS = 0.1  # the share by which a small change may delay the violation, if runs can be cut short
 
 Cost = Callable[[Trace], Any]
 
@@ -61,17 +67,22 @@ class Candidates:
         self._expected = run.observation.seconds
         self.ceiling = LEAST_DEPTH * run.robustness if math.isfinite(run.robustness) else 0.0
         self._feasibility = Feasibility(self.model)
-        self._repair = Repair(self._feasibility, [run.stimulus])
-        self._known = {run.stimulus: replace(run, recorded=None)}
+        self._repair = Repair(self._feasibility, [_whole(run)])
+        self._known = {_whole(run): replace(run, recorded=None)}
         self.improvements: list[Simulation] = []  # each best in turn
-        self._violating = {run.stimulus}
+        self._violating = {_whole(run)}
+        self._violated_after: tuple[Simulation | None, int] = None, 0  # a run, and so many samples of it
         self._costs: dict[Stimulus, float] = {}
         self.cost(run)
+        # A cost or a test of the user's may read all of a trace.
+        self._cuts_runs = self.model.stepped and cost is None and keep is None
+        if self._cuts_runs and not self.model.between:  # the online monitor judges only at the samples
+            runner.until = (runner.judge.formula,)
         runner.has_worked = True  # so a candidate that breaks the model only fails
 
     @property
     def stimulus(self) -> Stimulus:
-        return self.best.stimulus
+        return _whole(self.best)
 
     @contextmanager
     def share(self, share: float) -> Iterator[None]:
@@ -85,7 +96,7 @@ class Candidates:
         """Whether it became the best. It is simulated only if it is simpler."""
         best, legal = self.best, self._legal(stimulus)
         if legal is not None and self._complexity(legal) < self._complexity(self.stimulus):
-            self._run(legal)
+            self._run(legal, in_time=True)
         return self.best is not best
 
     def measure(self, stimulus: Stimulus) -> Simulation | None:
@@ -95,7 +106,7 @@ class Candidates:
         return None if run is None or run.failure else run
 
     def violates(self, run: Simulation) -> bool:
-        return run.stimulus in self._violating
+        return _whole(run) in self._violating
 
     def cost(self, run: Simulation) -> float:
         if self._cost is None:
@@ -106,7 +117,7 @@ class Candidates:
         return self._costs[run.stimulus]
 
     def _legal(self, stimulus: Stimulus) -> Stimulus | None:
-        stimulus = tidied(self._repair(tidied(stimulus)))
+        stimulus = tidied(self._repair(tidied(replace(stimulus, length=None))))
         return stimulus if self._feasibility.allows(stimulus) else None
 
     def _complexity(self, stimulus: Stimulus) -> tuple[int, int]:
@@ -115,7 +126,18 @@ class Candidates:
     def _rank(self, run: Simulation) -> tuple[float, tuple[int, int]]:
         return self.cost(run), self._complexity(run.stimulus)
 
-    def _run(self, stimulus: Stimulus) -> Simulation:
+    def _length(self, in_time: bool) -> int:
+        """How far a candidate is simulated. If it must violate `in_time`, little later than the best does."""
+        if not self._cuts_runs:
+            return self.model.time.size
+        length = samples_read(self.model, self.runner.judge.formula)
+        if in_time:
+            if self._violated_after[0] is not self.best:
+                self._violated_after = self.best, _samples_to_violation(self.runner.judge, self.best.trace)
+            length = min(length, math.ceil(self._violated_after[1] * (1 + _LATENESS)))
+        return length
+
+    def _run(self, stimulus: Stimulus, in_time: bool = False) -> Simulation:
         if stimulus in self._known:
             return self._known[stimulus]
         if self.simulations >= self._budget:
@@ -125,6 +147,7 @@ class Candidates:
         if self.simulations >= self._limit:
             raise _ShareSpent
         self.simulations += 1
+        self.runner.length = self._length(in_time)
         observation, trace = self._simulation(stimulus)
         run = Simulation(self.model, observation, self.best.index, trace)
         if observation.failure is None:
@@ -156,3 +179,18 @@ class Candidates:
             (observation.failure or "It is undecided.") if doubtful or not trace else trace
         )
         return simulation
+
+
+def _whole(run: Simulation) -> Stimulus:
+    return replace(run.stimulus, length=None)
+
+
+def _samples_to_violation(judge: Judge, trace: Trace) -> int:
+    """Of the model's samples, how many settle it. All, if only the end of the run does."""
+    time = judge.model.time
+
+    def is_violated(last: float) -> bool:
+        beginning = judge.as_judged(trace.rows(trace.time <= last))
+        return evaluate(judge.formula, beginning, prefix=True).verdict is Verdict.VIOLATED
+
+    return min(bisect_left(time, True, key=is_violated) + 1, time.size)

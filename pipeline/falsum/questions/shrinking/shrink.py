@@ -38,6 +38,7 @@ class Shrunk:
     cost: float | None = None
     original_cost: float | None = None
     confirmations: int = 0  # simulations that checked `run`, which `simulations` does not count
+    steps: int = 0  # the samples that were simulated, also to confirm
 
 
 def shrink(
@@ -89,11 +90,12 @@ def shrink(
             reason = str(spent)
         with closing(Confirmer(runner, afresh=confirm and not result.model.builtin)) as confirmer:
             best, confirmations = _best_confirmed(candidates.improvements, confirmer)
+        steps = runner.steps + confirmer.steps
     if best is None and candidates.improvements:
         reason = "The simpler inputs did not violate when they were checked."
     best = best or run
     now, before = (None, None) if cost is None else (candidates.cost(best), candidates.cost(run))
-    return Shrunk(best, run, candidates.simulations, reason, formula, now, before, confirmations)
+    return Shrunk(best, run, candidates.simulations, reason, formula, now, before, confirmations, steps)
 
 
 def _best_confirmed(improvements: list[Simulation], confirmer: Confirmer) -> tuple[Simulation | None, int]:
@@ -101,7 +103,9 @@ def _best_confirmed(improvements: list[Simulation], confirmer: Confirmer) -> tup
     spent, count = 0, len(improvements)
     while count:
         run = improvements[count - 1]
-        observation, trace = confirmer.confirm(Observed(run.observation, run.recorded))
+        # A trace from `memory` does not say whether it began from a snapshot.
+        found = replace(run.observation, branched=run.model.snapshots)
+        observation, trace = confirmer.confirm(Observed(found, run.recorded))
         spent += observation.confirmations
         if observation.violated and observation.repeatable:
             return replace(run, observation=observation, recorded=trace), spent
