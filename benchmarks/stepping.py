@@ -140,7 +140,8 @@ def main():
             ratios.append(stepped[:2].sum() / whole[:2].sum())
             print(
                 f"| {name} | {whole[2]:.0%}, {stepped[2]:.0%} | {whole[0]:.1f} + {whole[1]:.1f} "
-                f"| {stepped[0]:.1f} + {stepped[1]:.1f} | {ratios[-1]:.2f} | {whole[3]:.1f}, {stepped[3]:.1f} |",
+                f"| {stepped[0]:.1f} + {stepped[1]:.1f} | {ratios[-1]:.2f} "
+                f"| {whole[3]:.1f}, {stepped[3]:.1f} |",
                 flush=True,
             )
     print(f"\nGeometric mean of the ratios: {np.exp(np.mean(np.log(ratios))):.2f}")

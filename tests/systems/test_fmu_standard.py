@@ -271,3 +271,29 @@ def test_model_exchange_steps_over_no_bump_that_has_no_event(sled, version):
     source = [("v[THRUST] / v[MASS] -", "0.01 * (v[X] > 5 && v[X] < 5.05) -")]
     trace = sled(version, source, start=FIXED | {"body.v[1]": 1}, horizon=9).simulate(force=0)
     assert trace["body.v[1]"][-1] == pytest.approx(1.0005, abs=1e-5)
+
+
+def test_an_input_with_no_range_is_listed_given_one_or_named_in_the_result(sled, tmp_path):
+    model = sled(2, description=[(' min="-2" max="4"', "")], start={}, inputs={"brake": bool})
+    assert "start values: force = 0." in search(model, "always(laps < 9)", budget=1)[0].reason
+    (lines,) = falsum.list_options(str(tmp_path / "sled.fmu"))["model"].values()
+    assert "force [no range] N" in lines[0] and "parameters: mass = 2 kg" in lines
+    assert "local variables: der(body.x[1]), der(body.v[1])" in lines
+    words = [f"model={tmp_path / 'sled.fmu'}", "inputs.force=[1,2]", "formula=always(thrust < 1.9)"]
+    lean = ["tracking.mlflow=false", f"tracking.dir={tmp_path}", "report=false", "isolate=false"]
+    result = falsum.run(*words, *lean, "shrink.simulations=0").result
+    assert result.verdict == "violated" and result.model.inputs["force"].low == 1
+
+
+def test_a_variable_is_recorded_once_a_formula_names_it(sled):
+    model = sled(3)
+    result, _ = search(model, 'always("der(body.v[1])" < mass - 0.5)')
+    assert result.verdict == "violated" and result.closest.trace["mass"][0] == 2
+
+
+@pytest.mark.parametrize("state", ["_D_outputAlias_speed", "inner"])
+def test_an_outputs_initial_state_is_found_through_its_alias(sled, state):
+    output = '<ScalarVariable name="speed" valueReference="3" causality="output"><Real/></ScalarVariable>'
+    changes = [('name="body.v[1]"', f'name="{state}"'), ("</ModelVariables>", f"{output}</ModelVariables>")]
+    model = sled(2, description=changes, parameters={"speed": (0, 5)})
+    assert model.simulate(force=0, speed_0=3)["speed"][-1] == pytest.approx(3)

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -139,3 +141,41 @@ def test_a_policy_cannot_change_the_recorded_observation():
     models = [falsum.load_model("gymnasium", env="Pendulum-v1", policy=p, horizon=1) for p in (damp, scaling)]
     plain, scaled = (model.simulate(seed=1)["observation[2]"] for model in models)
     assert scaled == pytest.approx(plain)
+
+
+class Road(gymnasium.Env):
+    observation_space, action_space = gymnasium.spaces.Box(-99, 99, (1,)), gymnasium.spaces.Discrete(1)
+
+    def reset(self, *, seed=None, options=None):
+        self.cars = [SimpleNamespace(speed=1.0, position=np.zeros(2)) for _ in range(2)]
+        self.vehicle = self.cars[0]
+        return self._get_obs(), {}
+
+    def _get_obs(self):
+        return np.float32([self.cars[1].position[0] - self.vehicle.position[0]])
+
+    def step(self, action):
+        self.vehicle.position[0] += self.vehicle.speed
+        gap = self._get_obs()[0]
+        info = {"crashed": gap <= 0, "reward": 7, "costs": {"fuel": self.vehicle.speed}, "car": self.vehicle}
+        return self._get_obs(), 0, False, False, info | ({"late": 1} if gap < -3 else {})
+
+
+def road(**targets):
+    targets = {"speed": "vehicle.speed", "ahead": "cars[1].position[0]"} | targets
+    parameters = {"speed": (1, 3), "ahead": (4, 9)}
+    return falsum.load_model(
+        "gymnasium", env=Road, policy=lambda _: 0, parameters=parameters, targets=targets, horizon=3
+    )
+
+
+def test_targets_may_be_nested_and_info_gives_outputs():
+    trace = road().simulate(speed=2, ahead=5)
+    assert trace["observation[0]"].tolist() == [5, 3, 1, -1]
+    assert np.isnan(float(trace["crashed"][0])) and trace["crashed"][1:].tolist() == [False, False, True]
+    assert (trace["costs.fuel"][1], trace["info.reward"][1], trace["reward"][1]) == (2, 7, 0)
+    for formula in "always(not crashed)", "always(info.late < 1)":
+        assert falsum.falsify(road(), formula, budget=20).verdict == "violated"
+    for target, message in ("vehicle.sped", "Did you mean 'speed'"), ("cars[2].speed", "2 entries"):
+        with pytest.raises(falsum.FalsumError, match=message):
+            road(speed=target)

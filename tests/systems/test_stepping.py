@@ -1,5 +1,6 @@
 """Models that step: short runs, shared beginnings, and the count of steps."""
 
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -184,3 +185,44 @@ def test_a_wrong_stepper_is_named(simulator, message):
 def test_a_length_is_a_positive_whole_number():
     with pytest.raises(FalsumError, match="'length'"):
         falsum.Proposal(replace(word("a"), length=0))
+
+
+def test_a_long_run_ends_soon_after_its_violation_unless_more_are_wanted():
+    model = lock(horizon=9999)
+    result = falsum.falsify(model, "always(n < 500)", strategy="random")
+    (found,) = result.counterexamples
+    assert 500 <= result.steps == Lock.calls == found.trace.time.size < 600
+    assert np.array_equal(model.simulate(**found.values)["n"], found.trace["n"])
+    budget = {"simulations": 1, "counterexamples": None}
+    assert falsum.falsify(model, "always(n < 500)", strategy="random", budget=budget).steps == 10_000
+
+
+def test_shrinking_counts_its_steps_and_trusts_no_snapshot():
+    for simulator in SavingLock, LyingLock:
+        model = lock(simulator, horizon=39)
+        result = falsum.falsify(model, SAFE, initial=[{"key": list("cbbccbcb" + "abca" + "cb" * 14)}])
+        Lock.calls = 0
+        shrunk = falsum.shrink(result)
+        assert shrunk.steps == Lock.calls < 20 * (shrunk.simulations + shrunk.confirmations)
+        assert "open" in model.simulate(**shrunk.run.values)["reply"]
+
+
+def test_an_output_of_vectors_is_a_signal_for_each_entry():
+    class Point:
+        def __init__(self):
+            self.at = np.zeros(2)
+
+        def step(self, key):
+            self.at += (1, 2)
+            return {"at": self.at}
+
+    assert lock(Point, horizon=2).simulate(key="a")["at[1]"].tolist() == [2, 4, 6]
+    whole = falsum.Model(lambda t, u: {"at": np.c_[t, u, -t]}, {"u": (0, 1)}, horizon=2, step=1)
+    assert falsum.falsify(whole, "always(at[2] > -1.5)", budget=1).robustness == -0.5
+
+
+def test_a_model_that_cannot_be_sent_to_a_worker_says_what_to_do():
+    guard = threading.Lock()
+    model = lock(lambda: guard and Lock())
+    with pytest.raises(FalsumError, match=r"cannot be sent to a worker.*Put it in a file.*workers=1"):
+        falsum.falsify(model, SAFE, workers=2)

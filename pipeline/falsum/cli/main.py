@@ -33,7 +33,7 @@ usage: falsum [KEY=VALUE ...] [-m] [--cfg job]     search for a counterexample
 
 settings:
   model, requirement, strategy, parameterization   `falsum list` shows the choices
-  budget.simulations, .seconds, .counterexamples   when to stop
+  budget.simulations, .steps, .seconds             when to stop; also .counterexamples
   workers, timeout                                 simulations at a time; seconds allowed to each
   gate=true                                        exit with status 1 on a violation
 
