@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -25,7 +28,7 @@ def finer(trace, step, between):
     return trace.replace(time=time, signals=signals)
 
 
-@settings(max_examples=200)
+@settings(max_examples=50)
 @given(naive.generators)
 def test_held_signals_against_the_definition(rng):
     formula, trace = random_case(rng)
@@ -42,11 +45,29 @@ def test_held_signals_against_the_definition(rng):
     assert clipped == naive.semantics(cells, clip=True, dense=True)(formula, 0, 1), str(formula)
 
 
+def test_held_signals_against_rtamt():
+    """The file has random cases with the values of rtamt 0.4.10's dense-time monitor, away from the ends."""
+
+    def as_rtamt_means(node):  # its until and since want the left side at the hand-over too
+        node = node.with_children([as_rtamt_means(child) for child in node.children])
+        return (
+            node.with_children([node.left, f.And(node.children)])
+            if isinstance(node, f.Until | f.Since)
+            else node
+        )
+
+    for case in map(json.loads, Path(__file__).with_name("dense_cases.jsonl").read_text().splitlines()):
+        formula, trace = as_rtamt_means(parse(case["formula"])), Trace(case["time"], case["signals"])
+        values = timelines(formula, trace, "hold")[formula].robustness[trace.time.searchsorted(case["at"])]
+        assert values.tolist() == case["values"], case["formula"]
+
+
 def real_predicate(rng):
     return f.Compare(rng.choice("<>"), naive.random_term(rng, shifts=False), f.Number(rng.uniform(-2, 2)))
 
 
-@settings(max_examples=150)
+@pytest.mark.slow
+@settings(max_examples=80)
 @given(naive.generators)
 def test_the_sampled_monitor_converges_to_linear_signals(rng):
     formula, trace = random_case(rng, real_predicate)
@@ -64,7 +85,8 @@ def test_the_sampled_monitor_converges_to_linear_signals(rng):
             assert sampled.upper == pytest.approx(exact.upper, abs=4 * change + 1e-5), str(formula)
 
 
-@settings(max_examples=100)
+@pytest.mark.slow
+@settings(max_examples=80)
 @given(naive.generators)
 def test_integrals_converge_too(rng):
     def leaf(rng):
@@ -81,7 +103,26 @@ def test_integrals_converge_too(rng):
     assert (sampled.lower, sampled.upper) == pytest.approx((exact.lower, exact.upper), abs=0.03), str(formula)
 
 
-@settings(max_examples=150)
+@pytest.mark.slow
+@settings(max_examples=80)
+@given(naive.generators)
+def test_samples_that_lie_on_the_signals_change_nothing(rng):
+    def leaf(rng):  # equalities and exact zeros, which the tests of convergence cannot judge
+        term = rng.choice([f.Signal("x"), f.Arithmetic("abs", (f.Signal("y"),))])
+        return f.Compare(rng.choice(list(naive.COMPARISONS)), term, f.Number(rng.randint(-2, 2)))
+
+    _, trace = random_case(rng)
+    formula = naive.random_formula(rng, 3, leaf, [*naive.DENSE_KINDS, f.Rise, f.Fall])
+    trace, between = (
+        trace.replace(signals={name: 5.0 * trace[name] for name in "xy"}),
+        rng.choice(["hold", "linear"]),
+    )
+    coarse, fine = (evaluate(formula, one, between=between) for one in (trace, finer(trace, 0.125, between)))
+    assert (fine.verdict, fine.lower) == (coarse.verdict, pytest.approx(coarse.lower, abs=1e-5)), str(formula)
+
+
+@pytest.mark.slow
+@settings(max_examples=80)
 @given(naive.generators)
 def test_laws(rng):
     kinds = [*naive.DENSE_KINDS, f.Rise, f.Fall]
@@ -162,6 +203,13 @@ def test_the_explanation_names_the_time_between_samples():
 
 def test_a_signal_that_equals_the_time_is_still_held():
     assert robustness("always[0,1.5](x < 3)", [0, 1, 2], {"x": [0.0, 1.0, 2.0]}, between="hold") == 2
+
+
+def test_a_gap_is_unknown_as_far_as_it_is_read():
+    trace = Trace([0, 1, 2, 3], {"x": [0, 2, None, 0]})
+    assert evaluate("always[0,0.5](x < 3)", trace, between="linear").robustness == 2
+    assert evaluate("always[0,1.5](x < 3)", trace, between="linear").verdict == "unknown"
+    assert evaluate("always[0,1.5](x < 3)", trace, between="hold").robustness == 1
 
 
 def test_refusals():

@@ -151,3 +151,12 @@ def test_sentences_on_a_lasso():
 
 def test_a_limit_keeps_the_digits_that_were_typed():
     assert "(limit 1234567)" in explain("x < 1234567", Trace([0], {"x": [1234568]})).sentence
+
+
+def test_a_large_formula_is_explained_on_the_rows_that_it_reads(monkeypatch):
+    monkeypatch.setattr("falsum.logic.explanation._MOST_VALUES", 1000)
+    trace = Trace(range(5000), {"x": np.arange(5000.0)})
+    formula = " and ".join(f"always[0,100](eventually[0,10](x < {k}))" for k in range(90, 120))
+    explanation = explain(formula, trace)
+    assert explanation.evaluation.robustness == -10 and explanation.trace.time.size < 120
+    assert explain(f"{formula} and always(x < 9)", trace).evaluation.robustness == -4990

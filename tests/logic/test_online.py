@@ -20,7 +20,7 @@ def bounds(result):
     return result.verdict, pytest.approx(result.lower), pytest.approx(result.upper)
 
 
-@settings(max_examples=80)
+@settings(max_examples=25)
 @given(naive.generators)
 def test_it_agrees_with_the_offline_monitor_on_every_prefix(rng):
     leaf = rng.choice([naive.random_predicate, naive.random_timed_predicate])

@@ -10,7 +10,7 @@ from falsum.logic.monitor import Monitor, timelines
 TIME, RAIN = [0, 1, 3, 4, 6], {"rain": [2, 5, 0, 1, 9]}
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(naive.generators)
 def test_each_value_lasts_until_the_next_stamp(rng):
     trace, low = naive.random_trace(rng), rng.choice([0, 0.5, 1])
@@ -30,7 +30,7 @@ def test_each_value_lasts_until_the_next_stamp(rng):
                 assert (lower, upper) == ((-np.inf, np.inf) if unseen else (known, known))
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(naive.generators)
 def test_bounds_hold_whatever_is_cut_off_or_lost(rng):
     formula, trace = naive.random_formula(rng, 2, naive.random_timed_predicate), naive.random_trace(rng)

@@ -70,14 +70,13 @@ class Grid:
 
     def shifted(self, first: int, last: int, shift: float) -> np.ndarray:
         """The indices from `first` up to `last`, plus `shift`, kept within 0 and the size."""
-        shift = int(max(-self.size, min(shift, self.size)))
-        if first + shift >= 0 and last + shift <= self.size + 1:
-            return self._indices[first + shift : last + shift]
-        return np.arange(first + shift, last + shift, dtype=np.int32).clip(0, self.size)
+        shift = self.size + int(max(-self.size, min(shift, self.size)))
+        return self._indices[first + shift : last + shift]
 
     @cached_property
     def _indices(self) -> np.ndarray:
-        return np.arange(self.size + 1, dtype=np.int32)
+        """Padded on both sides, so that all windows share it."""
+        return np.arange(-self.size, 2 * self.size + 1, dtype=np.int32).clip(0, self.size)
 
     def _count(self, first: int, last: int, offset: float, inclusive: bool) -> np.ndarray:
         """For each sample, how many stamps lie before its own plus `offset`."""

@@ -44,7 +44,7 @@ def margin_curve(
 ) -> Curve:
     """The signals are interpolated, and not the margin: `abs(x)` dips to zero where x changes sign."""
     clocks = step.clocks(current) if step.label is None else []
-    moving = {"time", *linear} if step.label is None and not step.boolean else set()
+    moving = {"time", *linear} if step.label is None else set()
     if not timed and moving.isdisjoint(step.names):
         return Curve.through(time, step.compute(current)[0], linear=False)
     curves = source_curves(step.term, current, time, moving)

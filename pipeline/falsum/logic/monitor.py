@@ -19,7 +19,7 @@ from falsum.logic.rates import settled_reading
 from falsum.logic.signals import SignalReader
 from falsum.logic.steps import Pass
 from falsum.logic.timeline import Timeline, Timelines
-from falsum.logic.trace import Trace, as_trace, check_between, is_linear, time_stamps
+from falsum.logic.trace import Trace, as_trace, check_between, time_stamps
 from falsum.logic.verdict import Verdict
 
 _CACHED_SAMPLES = 1_500_000
@@ -97,10 +97,8 @@ class Monitor:
             below, above = self._plan.bounds(signals)
         return [judge(formula, root, below, above, self._grid) for formula, root in self._roots]
 
-    def _linear(self, signals: Mapping[str, ArrayLike]) -> list[str]:
-        stated = signals.interpolation if isinstance(signals, Trace) else {}
-        given = (name for name in self.signals if name in signals)
-        return [name for name in given if is_linear(signals[name], stated.get(name, self.between))]
+    def _linear(self, signals: Mapping[str, ArrayLike]) -> set[str]:
+        return self._reader.linear(signals, self.between, self.signals)
 
     def _has_stamps(self, time: np.ndarray) -> bool:
         own = self._grid.time

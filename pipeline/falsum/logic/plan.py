@@ -25,6 +25,9 @@ from falsum.logic.steps import (
 )
 from falsum.logic.structure import is_bounded
 
+_MOST_OPERANDS = 8
+_MOST_KEPT = 20_000_000  # values that one pass leaves for the other; more are computed twice
+
 
 class Steps:
     """`roots[i]` computes `formulas[i]`. Common subformulas share their steps."""
@@ -58,7 +61,7 @@ class Steps:
                 return step(operand, -sign, recurring)
             case f.And(operands) | f.Or(operands):
                 own = sign if isinstance(node, f.And) else -sign
-                return Minimum(own, *[step(operand, sign, recurring) for operand in operands])
+                return _minimum(own, [step(operand, sign, recurring) for operand in operands])
             case f.Next(operand) | f.Previous(operand):
                 return Shift(sign, step(operand, sign, recurring), 1 if isinstance(node, f.Next) else -1)
             case f.TimedUnary(operand, window):
@@ -115,6 +118,8 @@ class Plan(Steps):
         # A value is dropped after its last use, unless it is a result or the second of two passes needs it.
         last_user = {operand: step for step in self.steps for operand in step.operands if operand.last}
         shared = {step for user in self._uncertain for step in user.operands} - self._uncertain.keys()
+        if not everywhere and sum(step.last - step.first for step in shared) > _MOST_KEPT:
+            self._uncertain, shared = dict.fromkeys(self.steps), set()
         kept = set(self.steps) if everywhere else {*self.roots, *shared}
         for operand, step in last_user.items():
             if operand not in kept:
@@ -138,6 +143,14 @@ class Plan(Steps):
         if lasso or not self._uncertain:
             return upper, upper
         return self.run(Pass(signals, 1, -np.inf, values=dict(upper.values)), list(self._uncertain)), upper
+
+
+def _minimum(sign: float, operands: list[Step]) -> Step:
+    """Of many operands it is a tree, so that only a few of their values are in memory at once."""
+    if len(operands) > _MOST_OPERANDS:
+        half = len(operands) // 2
+        operands = [_minimum(sign, operands[:half]), _minimum(sign, operands[half:])]
+    return Minimum(sign, *operands)
 
 
 def expand(node: Formula) -> Formula:

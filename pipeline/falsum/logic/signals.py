@@ -1,6 +1,6 @@
 """Checks that signals fit what formulas do with them, and shapes them for the monitor."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ from falsum.errors import FalsumError, unknown_name
 from falsum.logic import formula as f
 from falsum.logic.formula import Formula
 from falsum.logic.grid import Grid
-from falsum.logic.trace import as_array, as_written
+from falsum.logic.trace import Trace, as_array, as_written, is_linear
 
 
 class SignalReader(f.Roles):
@@ -42,6 +42,12 @@ class SignalReader(f.Roles):
             elif values.shape != (traces, self.grid.size):
                 raise self._misfit(name, values)
         return arrays, traces
+
+    def linear(self, signals: Mapping[str, Any], between: str | None, names: Iterable[str]) -> set[str]:
+        """Those of `names` that ramp. A trace's own statement counts first, and a condition never ramps."""
+        stated = signals.interpolation if isinstance(signals, Trace) else {}
+        numbers = (name for name in names if name in signals and name not in self.booleans)
+        return {name for name in numbers if is_linear(signals[name], stated.get(name, between))}
 
     @cached_property
     def _time(self) -> np.ndarray:

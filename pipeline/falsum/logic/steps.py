@@ -80,7 +80,7 @@ class Predicate(Step):
 
     def __init__(self, sign: float, node: Formula, *operands: Step) -> None:
         super().__init__(sign, *operands)
-        self.timed, self.boolean = f.timed_terms(node), isinstance(node, f.Proposition)
+        self.timed = f.timed_terms(node)
         self.term: f.Term
         self.label: str | None = None
         self.level, self.absolute, closed = 0.0, False, False

@@ -44,8 +44,8 @@ class Timeline:
 class Timelines:
     """A formula along a trace. `lines` has a timeline for each subformula, also of expanded operators.
 
-    `signals` has what `term_values` needs for the formula's terms: also `time`, and each timed term as far
-    as the trace goes.
+    `signals` has what `term_values` needs for the formula's terms: also `time`, and each timed term or, where
+    that is open, a finite bound on it.
 
     A lasso is unrolled until every subformula repeats with the loop, and then as far as a window can
     see from there. `fold` takes that tail back to the samples it repeats, and `origin` takes every
@@ -61,9 +61,12 @@ class Timelines:
         self.origin: np.ndarray | None = None
         self._terms: dict[Any, np.ndarray] = {}
         self.steps: Steps
-        signals = SignalReader([formula], self.grid).single(trace)
+        reader = SignalReader([formula], self.grid)
+        signals = reader.single(trace)
         if trace.between and trace.loop is None:
-            below, above = self._in_continuous_time(signals, own_rows)
+            below, above = self._in_continuous_time(
+                signals, reader.linear(trace, trace.between, trace), own_rows
+            )
         else:
             below, above = self._at_samples(signals)
         self.lines = {node: _timeline(steps, below, above) for node, steps in self.steps.compiled.items()}
@@ -89,9 +92,10 @@ class Timelines:
         self.evaluation = judge(self.formula, plan.roots[0], below, above, self.grid)
         return below, above
 
-    def _in_continuous_time(self, signals: dict[str, np.ndarray], own_rows: bool) -> tuple[Pass, Pass]:
+    def _in_continuous_time(
+        self, signals: dict[str, np.ndarray], linear: set[str], own_rows: bool
+    ) -> tuple[Pass, Pass]:
         self.steps = plan = ContinuousPlan([self.formula], self.grid, everywhere=True)
-        linear = {name for name in self.trace if self.trace.is_linear(name)}
         below, above, lower, upper = plan.bounds(signals, linear)
         self.evaluation = judge(self.formula, plan.roots[0], below, above, self.grid)
 

@@ -23,7 +23,12 @@ def check_between(between: str | None) -> str | None:
 
 def is_linear(values: ArrayLike, between: str | None) -> bool:
     """Whether a signal ramps between its samples. Booleans and text never do."""
-    return between == "linear" and np.asarray(values).dtype.kind in "fiu"
+    if between != "linear":
+        return False
+    array = np.asarray(values)
+    if array.dtype.kind == "O":  # it has gaps
+        return not any(isinstance(value, str | bool | np.bool_) for value in array.flat)
+    return array.dtype.kind in "fiu"
 
 
 def time_stamps(time: ArrayLike) -> np.ndarray:
@@ -118,9 +123,6 @@ class Trace(Mapping[str, np.ndarray]):
             signals={name: values[index] for name, values in self.items()},
             recorded={name: marks[index] for name, marks in self.recorded.items()},
         )
-
-    def is_linear(self, name: str) -> bool:
-        return is_linear(self[name], self.interpolation.get(name, self.between))
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self.signals:

@@ -16,6 +16,7 @@ from falsum.surrogates.sampling import log_uniform
 from falsum.surrogates.trace_model import TraceModel
 
 _PATIENCE = 4  # proposals in a row that may miss before a learned model is no longer urgent
+_MOST_MARGINS = 100  # a model's cost grows with their square: at 1,000, a proposal takes many seconds
 _ONE_GOAL_FROM = 2  # runs without progress; until then, whichever goal can be lowered most is the target
 _WORTHWHILE = 0.02  # a smaller predicted gain, as a share of the score, is not worth a simulation
 _UNCHANGED = 0.01  # a run whose score moved by less than this share taught nothing
@@ -54,6 +55,8 @@ class Learned(Proposer):
 
     def offer(self, target: Target) -> Offer | None:
         if self.archive.blind and self.archive.count > 1:
+            return None
+        if len(self.archive.objective.leaves) > _MOST_MARGINS:
             return None
         if self.archive.stalled < _ONE_GOAL_FROM:
             target = target._replace(goal=None)
