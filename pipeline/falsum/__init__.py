@@ -36,6 +36,7 @@ _PUBLIC = {
     "failure_region": "questions.region",
     "falsify": "workflows.falsify",
     "init": "workflows.starter",
+    "learn": "questions.learning",
     "list_options": "workflows.listing",
     "load_model": "workflows.models",
     "load_requirement": "workflows.config.requirements",

@@ -28,7 +28,7 @@ usage: falsum [KEY=VALUE ...] [-m] [--cfg job]     search for a counterexample
   falsum model=plant.py:model formula="..."        your own model (`falsum init` writes one)
   falsum -m strategy=auto,random seed="range(10)"  a sweep
   falsum +experiment=arch_comp                     a whole study
-  falsum question=estimate                         how likely is a violation? Also region and limit
+  falsum question=estimate                         how likely is a violation? Also region, limit and learn
   falsum requirement=at1 --cfg job                 show every setting, and run nothing
 
 settings:

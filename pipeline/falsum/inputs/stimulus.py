@@ -63,9 +63,10 @@ class Stimulus:
     seed: int | None = field(default=None, compare=False)  # for a stochastic model; the loop draws it
     refinement: int = field(default=0, compare=False)  # for a refinable model: how much finer to integrate
     length: int | None = None  # for a model that steps: the samples of a short run
+    loop: tuple[int, int] | None = None  # in samples: the stem and the period of a lasso to look for
 
     def __hash__(self) -> int:
-        return hash((*self.inputs.values(), *self.parameters.values(), self.length))
+        return hash((*self.inputs.values(), *self.parameters.values(), self.length, self.loop))
 
     def values(self, model: Interface) -> dict[str, Any]:
         """The keyword arguments of `Model.simulate`."""
@@ -81,6 +82,8 @@ class Stimulus:
             values["_refinement"] = self.refinement
         if self.length is not None:
             values["_length"] = self.length
+        if self.loop is not None:
+            values["_loop"] = self.loop
         return values
 
     def to_json(self) -> dict[str, Any]:
@@ -94,6 +97,8 @@ class Stimulus:
             data["refinement"] = self.refinement
         if self.length is not None:
             data["length"] = self.length
+        if self.loop is not None:
+            data["loop"] = self.loop
         return data
 
     @classmethod
@@ -103,4 +108,5 @@ class Stimulus:
             for name, w in data["inputs"].items()
         }
         settings = {key: data[key] for key in ("seed", "refinement", "length") if key in data}
-        return cls(inputs, dict(data["parameters"]), **settings)
+        loop = tuple(data["loop"]) if "loop" in data else None
+        return cls(inputs, dict(data["parameters"]), loop=loop, **settings)

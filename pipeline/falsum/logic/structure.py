@@ -51,6 +51,14 @@ def is_instantaneous(formula: Formula) -> bool:
     return not any(isinstance(node, temporal) or f.lag(node) for node in f.all_nodes(formula))
 
 
+def fits_lassos(formula: Formula, step: float) -> bool:
+    """Whether a lasso of samples `step` apart decides it. It has no time, and its windows count steps."""
+    if "time" in f.signal_names(formula) or (step != 1 and windows(formula)):
+        return False
+    compared = (node for node in f.subformulas(formula) if isinstance(node, f.Compare))
+    return not any(f.lag(node) or f.timed_terms(node) for node in compared)
+
+
 def with_a_past(formula: Formula) -> Formula:
     """Puts in `always` each conjunct that looks back from the first sample, where there is nothing to see.
 

@@ -131,7 +131,7 @@ def single(formula: Any) -> Formula | str:
 def endless(spec: int | Mapping[str, Any] | Budget) -> Budget:
     """A budget that no counterexample ends."""
     budget = Budget.of(spec)
-    if budget.limit("simulations") == budget.limit("seconds") == np.inf:
+    if budget.limit("simulations") == budget.limit("seconds") == budget.limit("steps") == np.inf:
         raise FalsumError("No counterexample ends this question, so set 'budget.simulations'.")
     return replace(budget, counterexamples=None)
 

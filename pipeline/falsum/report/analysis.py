@@ -15,6 +15,7 @@ from falsum.search.result import Simulation
 AnswerJson = Mapping[str, Any]
 
 MOST_MODES = 10  # in the terminal
+MOST_ROWS = 200  # of an automaton's transitions, on the page
 COUNTS = {
     "simulations": "simulations",
     "shrink_simulations": "for shrinking",
@@ -42,6 +43,11 @@ SECTIONS = {  # for each plot: its title, and how to read it
         "The bars are 95 % intervals, and the numbers count runs.",
     ),
     "limit": ("The limit", "Each step is a run that went further than all before it."),
+    "automaton": (
+        "The automaton",
+        "Labels are inputs / outputs. Blue arrows are the shortest ways from the start, and no step leaves a "
+        "red state. Steps that stay put, other ways into red states and states from 40 on are left out.",
+    ),
 }
 
 
@@ -66,6 +72,8 @@ def answer_page(
     for name, image in drawn.items():
         title, hint = SECTIONS[name]
         sections.append({"title": title, "hint": hint, "image": b64encode(image).decode()})
+    if steps := answer.get("automaton"):
+        sections.append(_transitions(steps))
     if answer["kind"] == "estimate":
         rows = [
             ("training", answer["learning"], "not counted"),
@@ -121,6 +129,16 @@ def _finding(answer: AnswerJson) -> Finding:
         facts,
         tuple(notes),
     )
+
+
+def _transitions(steps: Sequence[Sequence[Any]]) -> dict[str, Any]:
+    """Inputs that do the same share a row."""
+    alike: dict[tuple[Any, ...], list[str]] = {}
+    for source, inputs, outputs, target in steps:
+        alike.setdefault((source, outputs, "" if target is None else target), []).append(inputs)
+    rows = [(source, ", ".join(inputs), *rest) for (source, *rest), inputs in alike.items()]
+    title = "Its transitions" if len(rows) <= MOST_ROWS else f"The first {MOST_ROWS} rows of its transitions"
+    return {"title": title, "heads": ("From", "Inputs", "Outputs", "To"), "rows": rows[:MOST_ROWS]}
 
 
 def _assumption(answer: AnswerJson) -> str:

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from falsum.questions.interval import confidence_limit
+from falsum.report import automaton
 from falsum.report.drawing import BLUE, GREEN, GREY, RED, house_style
 from falsum.report.wording import titled
 
@@ -29,6 +30,7 @@ def plots(answer: AnswerJson) -> dict[str, Figure]:
         "convergence": ("course", _convergence),
         "calibration": ("calibration", _calibration),
         "limit": ("progress", _limit),
+        "automaton": ("automaton", automaton.draw),
     }
     with house_style():
         return {name: draw(answer) for name, (key, draw) in drawers.items() if answer.get(key)}

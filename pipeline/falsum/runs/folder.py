@@ -33,7 +33,16 @@ INFO, CONFIG, RESULT, LOCK = "run.json", "config.yaml", "result.json", ".lock"
 TRACES = "traces"
 # What is drawn from the journal, and would be out of date once that grows.
 CONCLUSIONS = (RESULT, "analysis.json")
-PLOTS = ("closest", "region", "influence", "convergence", "calibration", "limit", "counterexamples/*")
+PLOTS = (
+    "closest",
+    "region",
+    "influence",
+    "convergence",
+    "calibration",
+    "limit",
+    "automaton",
+    "counterexamples/*",
+)
 RENDERINGS = ("report.html", *(f"{plot}.png" for plot in PLOTS))
 # Keys of the journal and of result.json whose text may quote the simulator.
 MESSAGES = {"failure", "reason", "stopped", "assertion", "question", "refuted"}

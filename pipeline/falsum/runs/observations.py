@@ -129,7 +129,7 @@ def load_trace(run: RunFolder, name: str) -> Trace | None:
         names = stored["names"].tolist()
         signals = {signal: stored[f"arr_{i}"] for i, signal in enumerate(names)}
         units = dict(zip([*names, "time"], stored["units"].tolist(), strict=True))
-        ending = {key: stored[key].item() for key in ("stopped", "assertion") if key in stored}
+        ending = {key: stored[key].item() for key in ("stopped", "assertion", "loop") if key in stored}
         if "between" in stored:
             held = dict.fromkeys(stored["held"].tolist(), "hold")
             ending |= {"between": stored["between"].item(), "interpolation": held}
@@ -138,9 +138,12 @@ def load_trace(run: RunFolder, name: str) -> Trace | None:
 
 def _packed(trace: Trace) -> bytes:
     buffer, units = BytesIO(), [trace.units.get(name, "") for name in (*trace, "time")]
-    ending = {key: conceal(text) for key in ("stopped", "assertion") if (text := getattr(trace, key))}
+    ending: dict[str, Any] = {
+        key: conceal(text) for key in ("stopped", "assertion") if (text := getattr(trace, key))
+    }
     held = np.array([name for name, way in trace.interpolation.items() if way == "hold"], str)
     reading: dict[str, Any] = {"between": trace.between, "held": held} if trace.between else {}
+    ending |= {} if trace.loop is None else {"loop": trace.loop}
     np.savez(buffer, *trace.values(), time=trace.time, names=list(trace), units=units, **ending, **reading)
     return buffer.getvalue()
 

@@ -42,6 +42,11 @@ class Budget:
             limits.setdefault("simulations", None)
         return cls(**{key: _whole(value) if key != "seconds" else value for key, value in limits.items()})
 
+    @property
+    def counts_steps(self) -> bool:
+        """Whether the steps would run out first, even if each simulation had only one."""
+        return self.steps is not None and self.limit("steps") <= self.limit("simulations")
+
     def limit(self, name: str) -> float:
         value = getattr(self, name)
         return math.inf if value is None else value

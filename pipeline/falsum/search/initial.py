@@ -10,7 +10,7 @@ from falsum.errors import FalsumError, unknown_name
 from falsum.inputs.feasibility import Feasibility
 from falsum.inputs.stimulus import INTERPOLATIONS, Stimulus, Waveform
 from falsum.search.result import Simulation
-from falsum.systems.model import REFINEMENT, Model
+from falsum.systems.model import LOOP, REFINEMENT, Model
 from falsum.systems.variables import Input
 
 
@@ -46,6 +46,7 @@ def portable_values(stimulus: Stimulus, choices: Mapping[str, Sequence[Any]]) ->
             "values": [value(name, number) for number in waveform.values],
         }
     values |= {REFINEMENT: stimulus.refinement} if stimulus.refinement else {}
+    values |= {LOOP: list(stimulus.loop)} if stimulus.loop else {}
     return values if stimulus.seed is None else values | {"seed": stimulus.seed}
 
 
@@ -56,9 +57,8 @@ def _from_values(model: Model, values: Mapping[str, Any]) -> Stimulus:
         if np.ndim(values[name]):
             raise FalsumError(f"The parameter '{name}' takes one value, not {values[name]!r}.")
     parameters = {name: rules.number(name, values[name]).item() for name, rules in model.parameters.items()}
-    return Stimulus(
-        inputs, parameters, values.get("seed") if model.stochastic else None, values.get(REFINEMENT, 0)
-    )
+    seed, loop = values.get("seed") if model.stochastic else None, values.get(LOOP)
+    return Stimulus(inputs, parameters, seed, values.get(REFINEMENT, 0), loop=loop and tuple(loop))
 
 
 def _waveform(model: Model, name: str, rules: Input, given: Any) -> Waveform:

@@ -60,7 +60,7 @@ class Judge:
         A formula that has them is judged on the samples, unless a conjunct without them fails on all rows.
         """
         trace = self.model.described(trace)
-        if trace.time is self.model.time or not self._counts_samples:
+        if trace.time is self.model.time or trace.loop is not None or not self._counts_samples:
             return trace
         rows = np.isin(trace.time, self.model.time)
         if rows.all() or any(evaluate(one, trace).verdict is Verdict.VIOLATED for one in self._stepless):
@@ -83,6 +83,10 @@ class Judge:
         return Monitor(self._formulas, self.model.time, between=self.model.between)
 
     def _evaluate(self, trace: Trace) -> list[Evaluation]:
+        if trace.loop is not None:
+            if structure.fits_lassos(self.formula, self.model.step):
+                return [evaluate(formula, trace) for formula in self._formulas]
+            trace = trace.replace(loop=None, stopped=SHORT)
         trace, size = self.as_judged(trace), trace.time.size
         if trace.stopped != SHORT or size > _COMPILED_LENGTHS:
             return self._monitor.evaluate(trace)

@@ -75,7 +75,7 @@ class Search:
         _check(model, seed)
         model = model.read_as(between=between) if between else model
         self.model, self.budget, self._sampling = model, Budget.of(budget), sampling
-        self.problem, each = problems_of(model, formula, parameterization)
+        self.problem, each = problems_of(model, formula, parameterization, self.budget.counts_steps)
         self.space, self.history = self.problem.space, History(model, self.problem, each)
         judge = Judge(model, self.problem.formula, [problem.formula for problem in each.values()])
         self.runner = Runner(model, judge, workers=workers, timeout=timeout, isolate=isolate, cluster=cluster)

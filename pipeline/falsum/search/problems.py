@@ -19,7 +19,10 @@ Requirements = Formula | str | Sequence[Formula | str] | Mapping[str, Formula | 
 
 
 def problems_of(
-    model: Model, requirements: Requirements, parameterization: str | Mapping[str, Any] | Parameterization
+    model: Model,
+    requirements: Requirements,
+    parameterization: str | Mapping[str, Any] | Parameterization,
+    counts_steps: bool = False,
 ) -> tuple[Problem, dict[str, Problem]]:
     """That of all requirements together and, if there are several, that of each by its name."""
     formulas = {name: requirement_of(model, given) for name, given in _named(requirements).items()}
@@ -30,7 +33,10 @@ def problems_of(
     # Inputs matter for as long as a requirement or a constraint looks.
     span = structure.horizon(whole, model.step) if structure.is_bounded(whole) else math.inf
     space = Space(model, Parameterization.of(parameterization), max(span, Feasibility(model).span))
-    problem = Problem(space, whole, model.stepped, model.snapshots)
+    # A loop of inputs might break a constraint where it closes.
+    shows_loops = model.shows_loops and not Feasibility(model).constraints
+    each = tuple(formulas.values())
+    problem = Problem(space, whole, model.stepped, model.snapshots, counts_steps, shows_loops, each)
     return problem, {name: replace(problem, formula=formula) for name, formula in formulas.items()}
 
 

@@ -58,7 +58,7 @@ class Repeats:
 
     def _key(self, stimulus: Stimulus) -> Hashable:
         """The same for control points that give the same signals."""
-        parts: list[Hashable] = [tuple(sorted(stimulus.parameters.items())), stimulus.length]
+        parts: list[Hashable] = [tuple(sorted(stimulus.parameters.items())), stimulus.length, stimulus.loop]
         for _, waveform in sorted(stimulus.inputs.items()):
             values = np.array(waveform.values, float)
             if waveform.interpolation != "constant" and np.ptp(values):

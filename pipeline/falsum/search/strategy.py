@@ -27,6 +27,10 @@ class Problem:
     formula: Formula
     stepped: bool = False  # a run may be short (`Stimulus.length`), and one that extends the last is cheap
     snapshots: bool = False  # so is one that branches from any earlier run
+    counts_steps: bool = False  # the budget is one of steps, so that many short runs cost little
+    shows_loops: bool = False  # a run can be shown to repeat for ever (`Stimulus.loop`)
+    requirements: tuple[Formula, ...] = ()  # all that the search is about, if `formula` is one of several
+    shared: dict[Any, Any] = field(default_factory=dict, compare=False)  # among the strategies for those
 
     @cached_property
     def parts(self) -> tuple[Formula, ...]:

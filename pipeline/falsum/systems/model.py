@@ -4,6 +4,7 @@ import inspect
 import math
 from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from copy import copy
+from dataclasses import replace
 from numbers import Real
 from types import MappingProxyType
 from typing import Any, Self
@@ -18,6 +19,7 @@ from falsum.systems.outputs import scalars_of, signals_of
 from falsum.systems.readings import OutputReader
 from falsum.systems.references import describe, printable
 from falsum.systems.stepping.driver import Driver
+from falsum.systems.stepping.lassos import Loop
 from falsum.systems.stepping.run import Job, Shortcuts
 from falsum.systems.stepping.steppable import Steppable
 from falsum.systems.variables import Input, Parameter
@@ -25,6 +27,7 @@ from falsum.systems.variables import Input, Parameter
 MOST_SAMPLES = 20_000_000
 REFINEMENT = "_refinement"  # among a simulation's values, where it needed a finer integration
 FINEST = 3
+LOOP = "_loop"  # among a simulation's values: the stem and the period of a lasso to look for
 LENGTH = "_length"  # among a simulation's values, where it has only so many samples
 SHORTCUTS = "_shortcuts"  # among them, where a search lets it leave samples out
 SHORT = "The run was cut short, as no more of it was needed."  # such a trace's `stopped`
@@ -131,6 +134,12 @@ class Model:
         return isinstance(self.function, Steppable) and self.function.branching.snapshots > 0
 
     @property
+    def shows_loops(self) -> bool:
+        """Whether a run can be shown to repeat for ever."""
+        is_able = isinstance(self.function, Steppable) and self.function.shows_loops
+        return is_able and self.snapshots and not self.stochastic
+
+    @property
     def whole_findings(self) -> bool:
         """Whether a counterexample goes on to the horizon after its violation."""
         return not isinstance(self.function, Steppable) or self.function.whole_findings
@@ -180,7 +189,10 @@ class Model:
         return trace
 
     def check_names(self, values: Collection[str]) -> None:
-        variables, settings = self.variables, [REFINEMENT, LENGTH, SHORTCUTS] + ["seed"] * self.stochastic
+        variables, settings = (
+            self.variables,
+            [REFINEMENT, LENGTH, LOOP, SHORTCUTS] + ["seed"] * self.stochastic,
+        )
         for name in values:
             if name not in variables and name not in settings:
                 raise unknown_name("input or parameter", name, variables)
@@ -215,6 +227,10 @@ class Model:
         given = {name: self.signal(name, values[name]) for name in variables}
         length = min(values.pop(LENGTH, math.inf), self.time.size)
         shortcuts = values.pop(SHORTCUTS, Shortcuts())
+        loop = values.pop(LOOP, None)
+        loop = Loop(loop[0], loop[1], self.time.size) if loop is not None and self.shows_loops else None
+        if loop:  # all of it is evidence
+            length, shortcuts = self.time.size, Shortcuts()
         arguments = values | {name: given[name].copy() for name in self.inputs}
         for name, rules in self.parameters.items():
             if not rules.discrete and not np.ndim(values[name]):  # `np.full(n, 3)` would hold whole numbers
@@ -227,10 +243,11 @@ class Model:
         try:
             if not self.timed:
                 return self.trace(given | scalars_of(self.function(**arguments)))
-            outputs, is_short = self._outputs(arguments, length, shortcuts)
+            outputs, is_short = self._outputs(arguments, length, shortcuts, loop)
         except (SimulationError, AssertionError) as error:
             return self.described(self._stopped_trace(given, error))
-        return self.described(self._reader.read(given, signals_of(outputs), SHORT if is_short else None))
+        trace = self.described(self._reader.read(given, signals_of(outputs), SHORT if is_short else None))
+        return loop.closed(trace) if loop else trace
 
     def start(self, /, **parameters: Any) -> Any:
         """An instance to step by hand: `step(**inputs)` returns the outputs of one sample after another."""
@@ -243,14 +260,17 @@ class Model:
         seed = {"seed": 0} if self.stochastic else {}
         return self.function.by_hand(Job.of(self.time, seed | parameters | inputs), self.inputs)
 
-    def _outputs(self, arguments: dict[str, Any], length: int, shortcuts: Shortcuts) -> tuple[Any, bool]:
+    def _outputs(
+        self, arguments: dict[str, Any], length: int, shortcuts: Shortcuts, loop: Loop | None
+    ) -> tuple[Any, bool]:
         """Also says if the run was cut short."""
         if not isinstance(self.function, Steppable):
             return self.function(self.time.copy(), **arguments), False
         if not self.stepped:
             length, shortcuts = self.time.size, shortcuts._replace(until=())
         driver = self.driver or Driver()
-        outputs = self.function.simulate(Job.of(self.time, arguments, length, shortcuts), driver)
+        job = replace(Job.of(self.time, arguments, length, shortcuts), loop=loop)
+        outputs = self.function.simulate(job, driver)
         return outputs, length < self.time.size or driver.stopped_early
 
     def _stopped_trace(

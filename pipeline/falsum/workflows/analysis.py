@@ -1,9 +1,10 @@
-"""A question as a job: where does it fail, how likely is it, what limit would hold."""
+"""A question as a job: where does it fail, how likely is it, what limit would hold, how does it behave."""
 
 from typing import Any
 
 from falsum.errors import FalsumError, unknown_name
 from falsum.questions.estimation import Estimation
+from falsum.questions.learning import Learned, Learning
 from falsum.questions.mining import Mining
 from falsum.questions.question import Answer, Question
 from falsum.questions.region import Survey
@@ -28,6 +29,7 @@ QUESTIONS: dict[str, tuple[Any, tuple[str, ...]]] = {
     "region": (Survey, ("counterexamples", "distributions")),
     "estimate": (Estimation, ("confidence", "defensive", "distributions")),
     "limit": (Mining, ("free", "bounds", "reuse")),
+    "learn": (Learning, ()),
 }
 MOST_SHRUNK = 10  # modes
 
@@ -46,6 +48,8 @@ def run_analysis(config: Config, session: Session) -> Completed:
         answer = question.answer(result)
         listener.stage("shrinking")
         write_answer(run, answer, _shrink(answer, config, run))
+        if isinstance(answer, Learned):
+            run.write("automaton.smv", answer.to_smv())
         forget_candidates(run)
         if config.report:
             from falsum.workflows.reports import write_answer_report

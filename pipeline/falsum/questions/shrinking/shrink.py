@@ -76,6 +76,8 @@ def shrink(
     # Another requirement's violation would not be this counterexample made simpler.
     own = (r for r in result.requirements.values() if any(c.index == run.index for c in r.counterexamples))
     formula = next(own, result).formula
+    if run.stimulus.loop and run.trace.loop is not None:
+        return Shrunk(run, run, 0, "It is a lasso, the shortest on the learned automaton.", formula)
     if not run.repeatable:
         return Shrunk(run, run, 0, "It is not repeatable, so it is left as it was found.", formula)
     with Runner(result.model, formula, timeout=timeout, isolate=isolate, cluster=cluster) as runner:

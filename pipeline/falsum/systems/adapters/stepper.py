@@ -53,6 +53,7 @@ class Stepper(Steppable):
     make: Callable[..., Any]
     has_snapshots: bool = False
     whole_findings = False
+    shows_loops = True
 
     @property
     def branching(self) -> Branching:

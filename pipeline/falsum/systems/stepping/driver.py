@@ -58,16 +58,20 @@ class Driver:
         keys = self._keys(job, branching, saves)
         run, (begun, rows, _), branched = self._begin(job, start, keys)
         watch = Watch(job, run)
-        done = begun
+        done, looks = begun, job.loop.lengths if job.loop else ()
         piece: list[Any] = []
         try:
             with run.active():
-                for stop in sorted(one for one in {job.length, *saves, *watch.lengths} if one >= begun):
+                for stop in sorted(
+                    one for one in {job.length, *saves, *watch.lengths, *looks} if one >= begun
+                ):
                     if stop > done:
                         run.advance(done, stop, piece)
                         done, rows, piece = stop, Rows(rows, piece), []
                         if stop in saves:
                             self._beginnings.add(keys[stop], Beginning(stop, rows, run.snapshot()))
+                    if job.loop:
+                        job.loop.look(stop, run.snapshot)
                     if watch.is_over(stop, rows):
                         break
         except Exception as error:

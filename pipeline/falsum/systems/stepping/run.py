@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from falsum.logic.formula import Formula
+from falsum.systems.stepping.lassos import Loop
 
 
 class Shortcuts(NamedTuple):
@@ -26,6 +27,7 @@ class Job:
     parameters: Mapping[str, Any]  # with the `seed` and the `refinement`, if the model takes them
     length: int  # how many samples are wanted
     shortcuts: Shortcuts
+    loop: Loop | None = None  # where to look for a state that comes back
 
     @classmethod
     def of(

@@ -15,6 +15,7 @@ from falsum.systems.variables import Input
 
 class Steppable(ABC):
     whole_findings = True  # a counterexample goes on to the horizon, and does not end with its violation
+    shows_loops = False  # equal snapshots mean that all that follows is equal, since they hold no time
 
     @property
     def short_runs(self) -> bool:

@@ -37,6 +37,8 @@ def complete(tree: Mapping[str, Any], loaded: Collection[str] = ()) -> dict[str,
             raise FalsumError(f"'requirement.{key}' is for simulators, and {model['name']} is not one.")
         strategy = expanded("strategy") if given["strategy"] else {"name": DEFAULT_STRATEGY}
         return {**tree, "model": model, "requirement": {}, "strategy": strategy, "properties": properties}
+    if not requirement and _mapping(tree.get("question")).get("name") == "learn":
+        requirement = {"formula": "always(true)"}  # learning needs none
     if "formula" not in requirement and "requirement" not in loaded:
         requirement = expand("requirement", requirement | {"name": _default_requirement(model)})
     if "formula" in requirement:  # the run keeps the text, since the file may change
