@@ -21,7 +21,9 @@ def observations(*problem, **options):
 
 @pytest.mark.parametrize("proposer", BUILT_IN)
 def test_each_proposer_works_alone(proposer):
-    name = {"surface": "parameters", "bisection": "threshold"}.get(proposer, "resonance")
+    name = {"surface": "parameters", "descents": "parameters", "bisection": "threshold"}.get(
+        proposer, "resonance"
+    )
     seen = observations(*PROBLEMS[name], strategy=proposer, budget=20)
     origins = {observation.proposal.origin for observation in seen}
     assert proposer in origins and origins <= {proposer, "probe", "shapes"}

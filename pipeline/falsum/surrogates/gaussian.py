@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import cho_solve, lapack
 
-from falsum.surrogates.distances import squared_distances
+from falsum.surrogates.distances import matern
 
 # Log-normal priors, as (median, deviation of the log), on the hyperparameters
 _LENGTH, _TREND, _NOISE = (1.0, 1.0), (0.5, 1.5), (1e-3, 3.0)
@@ -71,16 +71,16 @@ class Process:
     ) -> float:
         """Its gradient is written to `slope`, if that is given."""
         scaled = (features - 0.5) / np.exp(settings[groups])
-        trend, distance = np.exp(settings[-2]), _distances(scaled, scaled)
+        trend, (covariance, falls) = np.exp(settings[-2]), matern(scaled, scaled)
         products = scaled @ scaled.T
-        factor = _factor(_matern(distance) + trend * (1 + products), _noise(settings))
+        factor = _factor(covariance + trend * (1 + products), _noise(settings))
         solved = cho_solve((factor, True), values, check_finite=False)
         misfit = values @ solved
         surprise = (settings - np.log(self._prior[:, 0])) / self._prior[:, 1]
         if slope is not None:  # Rasmussen and Williams, equation 5.9
             inverse = cho_solve((factor, True), np.eye(len(values)), check_finite=False)
             pull = (np.outer(solved, solved) * len(values) / misfit - inverse) / 2
-            bend = pull * (1 + distance) * np.exp(-distance) * 5 / 3
+            bend = pull * falls
             each = 2 * (
                 bend.sum(axis=1) @ scaled**2 - (scaled * ((bend + trend * pull) @ scaled)).sum(axis=0)
             )
@@ -122,16 +122,7 @@ class Process:
 
     def _covariance(self, scaled: np.ndarray) -> np.ndarray:
         """With the runs of the last fit."""
-        return _matern(_distances(scaled, self._known)) + self._trend * (1 + scaled @ self._known.T)
-
-
-def _distances(these: np.ndarray, those: np.ndarray) -> np.ndarray:
-    """In the unit that `_matern` takes."""
-    return np.sqrt(5 * np.maximum(squared_distances(these, those), 0))
-
-
-def _matern(distance: np.ndarray) -> np.ndarray:
-    return (1 + distance + distance**2 / 3) * np.exp(-distance)
+        return matern(scaled, self._known)[0] + self._trend * (1 + scaled @ self._known.T)
 
 
 def _factor(covariance: np.ndarray, noise: float) -> np.ndarray:

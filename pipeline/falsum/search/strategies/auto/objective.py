@@ -200,21 +200,16 @@ class Objective:
         """The stretch of time that settles a score, from one run's values by [part, moment]."""
         among = np.arange(MOMENTS).reshape(PERIODS, -1)[period - 1] if period else np.arange(MOMENTS)
         least = moments[:, among].min(1)
-        score = _fold(self.goals[goal], least)
+        score = fold(self.goals[goal], least)
         part = min(map(int, f.signal_names(self.goals[goal])), key=lambda k: abs(least[k] - score))
         formula = self._during(self.parts[part], int(among[moments[part, among].argmin()]), MOMENTS)
         start = formula.window.low if isinstance(formula, f.Always) else 0.0
         return start, min(horizon(formula), self._duration) if is_bounded(formula) else self._duration
 
     def scores(self, values: np.ndarray) -> np.ndarray:
-        """By [goal, period, ...], with one more period in front: the whole run.
-
-        There the other periods break ties, so that a minimum stuck at an initial state hides no progress.
-        """
-        least = values.min(1, keepdims=True)
-        whole = least + (_TIE_BREAK * np.abs(least) + 1e-9) * np.tanh(values - least).mean(1, keepdims=True)
-        values = np.concatenate([whole, values], axis=1)
-        return np.stack([_fold(goal, values) for goal in self.goals])
+        """By [goal, period, ...], with one more period in front: the whole run."""
+        values = np.concatenate([whole_run(values), values], axis=1)
+        return np.stack([fold(goal, values) for goal in self.goals])
 
 
 def objective_of(formula: Formula, space: Space) -> Objective:
@@ -230,7 +225,7 @@ def _can_be_violated(formula: Formula, space: Space) -> bool:
     objective, samples = Objective(formula, space), space.span + 1
     worst = objective.signals([np.full((1, samples), -1.0)] * len(objective.leaves))
     values = objective.monitor(space.step, samples, periods=1).robustness(worst, clip=False)
-    return any(_fold(goal, values) < 0 for goal in objective.goals)
+    return any(fold(goal, values) < 0 for goal in objective.goals)
 
 
 def _over_strict_margins(node: Formula) -> Formula:
@@ -244,11 +239,21 @@ def by_period(moments: np.ndarray) -> np.ndarray:
     return moments.reshape(len(moments), PERIODS, -1).min(2)
 
 
-def _fold(node: Formula, values: np.ndarray) -> np.ndarray:
+def whole_run(values: np.ndarray) -> np.ndarray:
+    """From values by [part, period, ...] to those of the worst period alone.
+
+    The other periods break ties, so that a minimum stuck at an initial state hides no progress.
+    """
+    least = values.min(1, keepdims=True)
+    return least + (_TIE_BREAK * np.abs(least) + 1e-9) * np.tanh(values - least).mean(1, keepdims=True)
+
+
+def fold(node: Formula, values: np.ndarray) -> np.ndarray:
+    """A goal's value, from values by [part, ...]."""
     if isinstance(node, f.Proposition):
         return values[int(node.name)]
     return reduce(
-        np.minimum if isinstance(node, f.And) else np.maximum, [_fold(c, values) for c in node.children]
+        np.minimum if isinstance(node, f.And) else np.maximum, [fold(c, values) for c in node.children]
     )
 
 

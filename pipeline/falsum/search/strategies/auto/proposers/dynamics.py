@@ -4,11 +4,12 @@ import numpy as np
 
 from falsum.search.strategies.auto.archive import ArchivedRun, Target
 from falsum.search.strategies.auto.predictor import Predictor
+from falsum.search.strategies.auto.proposer import Offer
 from falsum.search.strategies.auto.proposers._learned import Learned
 from falsum.surrogates.dynamics import Dynamics
 from falsum.surrogates.dynamics_structure import Structure, StructurePrior
 
-_PRIOR, _PARAMETERS_PRIOR = 0.7, 0.3  # without input signals, a surface is the better model
+_PRIOR = 0.7
 _URGENT_RUNS = 12  # until then, nothing else learns as much from so few runs
 _BEST, _LATEST = 8, 2  # runs to learn from: the latest show where the last models were wrong
 _WEIGHT_DECAY = 0.7  # a run counts as its rank to this negative power, so the fit is best near the best
@@ -18,12 +19,12 @@ _SETTLED = 24  # runs; from then on the winning structure changes slowly, and ha
 
 class LearnedDynamics(Learned):
     precedence = 2
+    prior = _PRIOR
     caution = (0.01, 0.1)  # dynamics hold far from the runs that they were learned on
     _champion: Structure | None = None  # the nonlinear structure that last fitted best
 
-    @property
-    def prior(self) -> float:
-        return _PRIOR if self.space.inputs else _PARAMETERS_PRIOR
+    def offer(self, target: Target) -> Offer | None:
+        return super().offer(target) if self.space.inputs else None
 
     @property
     def urgent(self) -> bool:

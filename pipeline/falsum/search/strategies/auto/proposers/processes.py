@@ -8,7 +8,7 @@ from falsum.inputs.variation import evolve
 from falsum.search.strategies.auto.archive import Target
 from falsum.search.strategies.auto.proposer import Offer, Proposer
 
-_PRIOR, _PARAMETERS_PRIOR = 0.2, 1.0  # one number a run says more about a few parameters than about signals
+_PRIOR = 0.2
 _FEWEST_RUNS = 4  # a process fitted to fewer is only its prior
 _TUNING = 10  # steps a proposal; their progress carries over to the next
 # The effort of the search in the processes, which keeps a proposal to tens of milliseconds.
@@ -22,14 +22,11 @@ _FAILURE_COST = 10  # in log-probability
 
 class Processes(Proposer):
     precedence = 4
-
-    @property
-    def prior(self) -> float:
-        return _PRIOR if self.space.inputs else _PARAMETERS_PRIOR
+    prior = _PRIOR
 
     def offer(self, target: Target) -> Offer | None:
         archive, space, rng = self.archive, self.space, self.rng
-        if archive.count < _FEWEST_RUNS or archive.blind:
+        if not space.inputs or archive.count < _FEWEST_RUNS or archive.blind:
             return None
         archive.processes.fit(tuning=_TUNING)
         best = archive.ranked(target)[:_BEST]
