@@ -2,7 +2,9 @@
 
 import pickle
 import random
+import re
 from contextlib import suppress
+from importlib.resources import files
 
 import pytest
 from checking.circuits import RandomCircuit
@@ -17,6 +19,7 @@ from falsum.checking.settings import Preprocessing
 from falsum.checking.system import Witness
 from falsum.cli.main import main
 from falsum.errors import FalsumError
+from falsum.report.terminal import print_check
 from falsum.runs.checks import load_check
 from falsum.runs.folder import RunFolder
 
@@ -81,6 +84,14 @@ def test_a_counterexample_ends_in_the_bad_state_and_is_traced_to_the_inputs(load
         ("first", 1, "follows from go, a step earlier"),
         ("go", 0, "an input"),
     ]
+
+
+def test_a_loop_is_explained_by_its_own_steps(capsys):
+    arbiter = files("falsum.models") / "examples/arbiter.aag"
+    print_check(result := check_here(read_model(arbiter, ["G (req1 -> F grant1)"], Preprocessing())))
+    last = result[1].counterexample.time.size - 1
+    in_the_loop = capsys.readouterr().out.partition("Why it stays so in the loop:")[2]
+    assert re.search(rf"req\d is .*\b{last}: an input", in_the_loop)
 
 
 def test_signals_with_the_same_symbol_stay_apart(load):
