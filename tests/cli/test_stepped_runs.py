@@ -63,6 +63,12 @@ def test_a_resumed_search_has_the_journal_of_an_uninterrupted_one(capsys):
     assert falsum.load_result(only_run()).steps == sum(one["steps"] for one in untimed(only_run()))
 
 
+def test_a_run_that_was_cut_short_is_not_taken_for_a_changed_model(capsys):
+    in_process(capsys, *MODEL, *LEAN, "isolate=false", "formula=always[0,5](count < 99)", "budget=3")
+    assert only_run().result["steps"] <= 3 * 6
+    assert in_process(capsys, "resume", "latest", "budget.simulations=5").status == 0
+
+
 @pytest.mark.slow
 def test_workers_record_and_page(capsys):
     ended = in_process(capsys, *MODEL, "workers=2", "shrink.simulations=0", "formula=always(count < 5)")

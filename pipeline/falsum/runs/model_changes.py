@@ -136,7 +136,8 @@ def _closest_stored(run: RunFolder) -> "tuple[Stimulus, Trace] | None":
     margins = [math.inf if record["robustness"] is None else record["robustness"] for record in run.records()]
     for index in sorted(range(len(margins)), key=margins.__getitem__):
         if (trace := stored_trace(run, index)) is not None:
-            return Stimulus.from_json(next(islice(run.records(), index, None))["stimulus"]), trace
+            record = next(islice(run.records(), index, None))
+            return Stimulus.from_json({**record["stimulus"], "length": record.get("length")}), trace
     return None
 
 
@@ -145,6 +146,8 @@ def _repeat(
 ) -> str | None:
     from falsum.search.runner import Runner
 
+    for name in stored:  # some are there only because the formula named them
+        model.record(name)
     with Runner(model, "true", **execution) as runner:
         observation, first = runner.run(stimulus)
         if first is None:

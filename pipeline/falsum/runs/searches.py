@@ -115,6 +115,8 @@ def record_model(run: RunFolder, model: Model) -> None:
         run.write_json(MODEL, declared)
         return
     stored, today = run.read_json(MODEL), json.loads(to_json(declared))
+    if today_outputs := today["outputs"]:  # a later Falsum may record more of them
+        today["outputs"] = {name: today_outputs.get(name) for name in stored.get("outputs") or today_outputs}
     for key in stored.keys() & today.keys():
         if not _agrees(stored[key], today[key]):
             raise FalsumError(f"The model's '{key}' changed since {run.path} began, so it cannot go on.")

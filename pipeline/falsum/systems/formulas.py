@@ -51,7 +51,7 @@ def check_formula(model: Model, formula: Formula, role: str) -> None:
             f"The {role} needs {needed:g} time units, but the horizon of '{model.name}' is {horizon:g}{cut}."
         )
     for name in signal_names(formula):
-        if role != "cost" and name not in (*model.variables, *model.outputs, "time"):
+        if role != "cost":
             model.record(name)  # a cost comes too late for that: it reads traces that exist
         known = [*model.variables, *model.outputs, "time"]
         if model.outputs and name not in known:

@@ -146,6 +146,8 @@ class Model:
 
     def record(self, name: str) -> None:
         """From now on give this output too, if the system has it. The copies of this model do so as well."""
+        if name in self.outputs or name in self.variables or name == "time":
+            return
         if isinstance(self.function, Steppable) and (unit := self.function.record(name)) is not None:
             self.outputs.setdefault(name, unit)
 

@@ -76,6 +76,5 @@ class _Remade:
 def _function_of(remake: Any, outputs: list[str]) -> Any:
     model = remake()
     for name in outputs:
-        if name not in model.outputs:
-            model.record(name)
+        model.record(name)
     return model.function

@@ -31,15 +31,16 @@ def _load_smv(file: Path, options: dict[str, Any]) -> Model:
 
     with watching(loading=True) as opened:
         system = SmvSystem(Source.of(file))
-    changes = {}
+    changes: dict[str, Any] = {}
     for role, own in ("inputs", system.inputs), ("parameters", system.parameters):
         given = options.get(role, {})
         changes |= {name: rules for name, rules in given.items() if name in own}
         options[role] = given | {name: system.rules(name) for name in own}
-    defaults = {
+    options["simulator"] = system
+    defaults: dict[str, Any] = {
         "horizon": (_SMV_SAMPLES - 1) * options.get("step", 1),
         "outputs": [*system.model.variables, *system.defines],
     }
-    model = catalog.load_model("stepper", **(defaults | options | {"simulator": system}))
+    model = catalog.load_model("stepper", **(defaults | options))
     model.name, model.opened = file.stem, opened
     return model.restrict(changes)

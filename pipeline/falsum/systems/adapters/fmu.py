@@ -13,7 +13,6 @@ from falsum.systems.variables import fields_of
 
 with extra("fmu", "An FMU"):
     from falsum.systems.fmi.description import (
-        OUTPUT_ALIAS,
         Scalar,
         capabilities,
         experiment,
@@ -143,11 +142,7 @@ def _check_settings(
 def _recorded(variables: Mapping[str, Scalar], states: set[Any], named: Mapping[str, str]) -> dict[str, str]:
     """The outputs, the states and those that the user has `named`, with their units."""
     outputs = [name for name, scalar in variables.items() if scalar.variable.causality == "output"]
-    integrated = [
-        name
-        for name, scalar in variables.items()
-        if scalar.variable in states and not name.startswith(OUTPUT_ALIAS)
-    ]
+    integrated = [name for name, scalar in variables.items() if scalar.variable in states]
     own = [name for name in (*outputs, *integrated) if variables[name].variable.type != "String"]
     return {name: named.get(name) or variables[name].attribute("unit") or "" for name in (*own, *named)}
 

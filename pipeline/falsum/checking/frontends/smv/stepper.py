@@ -103,7 +103,7 @@ class SmvStepper:
         return states[0]
 
     def _defined(self, frame: dict[Any, Any]) -> dict[str, Any]:
-        values = {}
+        values: dict[str, Any] = {}
         for name, define in self._system.defines.items():
             try:
                 values[name] = _shown(self._system.interpreter.value(define, frame), define.type)
