@@ -196,7 +196,9 @@ class Seeded(Arbiter):
 
 @pytest.mark.parametrize("model", [whole(Arbiter, ARBITER), stepper(Late, ARBITER), stepper(Seeded, ARBITER)])
 def test_liveness_stays_unknown_without_a_loop_that_is_shown(model):
-    assert falsum.falsify(model, LIVE, budget=40).verdict == "unknown"
+    result = falsum.falsify(model, LIVE, budget=40)
+    assert result.verdict == "unknown"
+    assert "suggest an automaton" in result.reason
 
 
 def test_equal_snapshots_show_no_loop_if_the_outputs_do_not_repeat():

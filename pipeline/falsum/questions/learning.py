@@ -66,12 +66,17 @@ class Learned(Answer):
 
 
 def _said(names: Sequence[str], values: Sequence[Any] | None) -> str:
+    """A Boolean is named only where it is true."""
     if values is None:
         return "stops"
     if len(names) == 1 and isinstance(values[0], str):
         return values[0]
-    texts = (f"{value:g}" if isinstance(value, float) else str(value) for value in values)
-    return " ".join(f"{name}={text}" for name, text in zip(names, texts, strict=True))
+    texts = [
+        name if value is True else f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}"
+        for name, value in zip(names, values, strict=True)
+        if value is not False
+    ]
+    return " ".join(texts) or "-"
 
 
 class Learning(Question):

@@ -45,7 +45,8 @@ SECTIONS = {  # for each plot: its title, and how to read it
     "limit": ("The limit", "Each step is a run that went further than all before it."),
     "automaton": (
         "The automaton",
-        "Labels are inputs / outputs. Blue arrows are the shortest ways from the start, and no step leaves a "
+        "Labels are inputs / outputs, without the Booleans that are false. "
+        "Blue arrows are the shortest ways from the start, and no step leaves a "
         "red state. Steps that stay put, other ways into red states and states from 40 on are left out.",
     ),
 }

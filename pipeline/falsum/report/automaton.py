@@ -13,8 +13,8 @@ from falsum.report.drawing import BLUE, GREY, RED
 
 MOST_STATES, MOST_LABELS = 40, 60  # in the drawing
 _LINES, _LETTERS = 2, 26  # of a label
-_COLUMN, _ROW, _RADIUS = 2.6, 1.25, 0.17  # in inches
-_BEND = 0.2
+_COLUMN, _ROW, _RADIUS = 3.2, 1.6, 0.17  # in inches
+_BEND, _MOST_BULGE = 0.4, 2.4  # of an arrow's control point: as a share of its length, and in inches
 
 
 def draw(answer: Mapping[str, Any]) -> Figure:
@@ -71,7 +71,7 @@ def _places(parents: Mapping[int, int]) -> dict[int, np.ndarray]:
 def _arrow(axes: Axes, start: np.ndarray, end: np.ndarray, labels: list[str], is_shortest: bool) -> None:
     """The shortest ways are straight. The others bend, so that they pass the states between."""
     colour, along = BLUE if is_shortest else GREY, end - start
-    bend = 0 if is_shortest else max(_BEND, min(1.3, 1.6 / np.hypot(*along)))
+    bend = 0 if is_shortest else min(_BEND, _MOST_BULGE / np.hypot(*along))
     gap = 72 * _RADIUS
     style = {"arrowstyle": "-|>", "mutation_scale": 11, "shrinkA": gap, "shrinkB": gap, "color": colour}
     axes.add_patch(

@@ -88,7 +88,7 @@ class Judge:
                 return [evaluate(formula, trace) for formula in self._formulas]
             trace = trace.replace(loop=None, stopped=SHORT)
         trace, size = self.as_judged(trace), trace.time.size
-        if trace.stopped != SHORT or size > _COMPILED_LENGTHS:
+        if trace.stopped is None or size > min(_COMPILED_LENGTHS, self.model.time.size):
             return self._monitor.evaluate(trace)
         if size not in self._short_monitors:
             self._short_monitors[size] = Monitor(

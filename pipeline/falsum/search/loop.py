@@ -136,9 +136,9 @@ class Search:
         for proposal in self._pending:
             self._record(Observation(proposal, failure=UNFINISHED), None, observers)
         seconds = monotonic() - self._start
-        result = self.history.result(
-            f"{self._ended() or reason} {self._reuse.remark}".strip(), seconds, self._recall
-        )
+        explored = [target.strategy.explored() for target in self._open_targets()[:1]]
+        sentences = [self._ended() or reason, self._reuse.remark, *explored]
+        result = self.history.result(" ".join(filter(None, sentences)), seconds, self._recall)
         return replace(result, gave_up=self._watchdog.gives_up or result.closest is None)
 
     def _search(self, observers: Sequence[Observer]) -> str:

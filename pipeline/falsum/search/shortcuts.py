@@ -8,6 +8,8 @@ from falsum.search.budget import Budget
 from falsum.search.runner import Runner
 from falsum.systems.model import Model
 
+_MOST_WATCHED = 8  # one run hardly breaks more requirements, and each costs time to watch
+
 
 def may_share(model: Model) -> bool:
     """Runs with seeds of their own, or with no inputs, never begin alike."""
@@ -19,7 +21,8 @@ def stop_when_settled(runner: Runner, budget: Budget, requirements: Sequence[For
     runner.length = samples_read(model, runner.judge.formula)
     # If more counterexamples are wanted, how deep a violation goes is still worth learning.
     # And the online monitor judges only at the samples.
-    if budget.counterexamples == 1 and not model.whole_findings and not model.between:
+    is_enough = budget.counterexamples == 1 and len(requirements) <= _MOST_WATCHED
+    if is_enough and not model.whole_findings and not model.between:
         runner.until = tuple(requirements)
 
 

@@ -127,6 +127,10 @@ class Strategy(ABC):
     @abstractmethod
     def tell(self, observation: Observation) -> None: ...
 
+    def explored(self) -> str:
+        """A sentence on what it has covered, for a search that ends without a counterexample."""
+        return ""
+
     def digest(self, trace: Trace) -> np.ndarray | None:
         """What to keep of a trace: an array of modest size, stored with the run and passed to `tell`."""
         return None

@@ -7,6 +7,7 @@ import numpy as np
 from falsum.errors import FalsumError
 from falsum.logic.structure import fits_lassos
 from falsum.logic.trace import Trace
+from falsum.plurals import counted
 from falsum.search.strategy import Observation, Problem, Proposal, Strategy
 from falsum.surrogates.automata.commands import Commands
 from falsum.surrogates.automata.explorer import Cost
@@ -119,6 +120,14 @@ class Automata(Strategy):
 
     def ask(self) -> Proposal:
         return self.exploration.ask()
+
+    def explored(self) -> str:
+        learner = self.exploration.learner
+        if not learner.explorer.size:
+            return ""
+        outputs = counted(len(learner.replies.rows) - 1, "distinct output")
+        states = counted(learner.explorer.machine().states, "state")
+        return f"The runs showed {outputs} and suggest an automaton of {states}, which proves nothing."
 
     def digest(self, trace: Trace) -> np.ndarray:
         return self.exploration.digest(trace)

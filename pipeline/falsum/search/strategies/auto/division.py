@@ -110,6 +110,9 @@ class Auto(Portfolio):
             self._is_machine &= self._automata.exploration.learner.reads(self._outputs)
         self._note(observation.robustness)
 
+    def explored(self) -> str:
+        return self._automata.explored() if self._automata_lead else ""
+
     def _note(self, robustness: float) -> None:
         if len(self._levels) < _SLOPE and math.isfinite(robustness):
             self._levels.add(robustness)
