@@ -1,8 +1,9 @@
 """An open log. Each format makes a `Table` of rows, or a `Recording` of signals with stamps of their own."""
 
+import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import NamedTuple
 
 import numpy as np
@@ -127,9 +128,10 @@ def _numbers(node: Node) -> Iterator[float]:
 
 @contextmanager
 def through_library(kind: str) -> Iterator[None]:
-    """Around the use of a format's library, which may be missing, and may raise anything on a bad file."""
+    """Around the use of a format's library, which may be missing, or print or raise anything on a bad file."""
     try:
-        yield
+        with redirect_stdout(io.StringIO()):
+            yield
     except ImportError as error:
         raise FalsumError(f"Reading {kind} needs {error.name}: pip install 'falsum[logs]'") from None
     except FalsumError:

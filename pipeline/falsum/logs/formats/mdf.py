@@ -1,6 +1,7 @@
 """ASAM MDF, versions 2 to 4."""
 
 import gc
+import logging
 import sys
 import weakref
 from collections import Counter
@@ -40,16 +41,19 @@ def open_log(path: Path, request: Request) -> Recording:
 
 @contextmanager
 def _asammdf() -> Iterator[Any]:
-    """By default asammdf reads what is left of a damaged file, and says nothing."""
+    """By default asammdf reads what is left of a damaged file, and logs the errors that it raises."""
     with through_library("MDF"):
         import asammdf
 
         before = asammdf.get_global_option("raise_on_incomplete_blocks")
         asammdf.set_global_option("raise_on_incomplete_blocks", True)
+        logger = logging.getLogger("asammdf")
+        logger.addFilter(silence := lambda record: False)
         try:
             yield asammdf
         finally:
             asammdf.set_global_option("raise_on_incomplete_blocks", before)
+            logger.removeFilter(silence)
 
 
 class Measurement(Recording):
