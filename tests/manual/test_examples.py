@@ -46,6 +46,8 @@ def folder(tmp_path, monkeypatch):
 def test_the_examples_run(page, capsys):
     if "promela" in page.stem and not (shutil.which("spin") and shutil.which("gcc")):
         pytest.skip("SPIN or gcc is not installed")
+    if page.stem == "recipes":
+        pytest.skip("test_recipes.py follows this page, a simulator at a time")
     names = {}
     for file, language, code in blocks(page):
         if file:

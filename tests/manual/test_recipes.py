@@ -11,7 +11,11 @@ from manual.pages import ROOT, blocks
 
 from falsum.runs.folder import RunFolder
 
-INSTALLED = {"filter": shutil.which("ngspice"), "highway": find_spec("highway_env"), "tank": shutil.which("omc")}
+INSTALLED = {
+    "filter": shutil.which("ngspice"),
+    "highway": find_spec("highway_env"),
+    "tank": shutil.which("omc"),
+}
 QUICK = ["tracking.mlflow=false", "shrink.simulations=0", "report=false"]
 
 

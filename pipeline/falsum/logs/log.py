@@ -128,7 +128,7 @@ def _numbers(node: Node) -> Iterator[float]:
 
 @contextmanager
 def through_library(kind: str) -> Iterator[None]:
-    """Around the use of a format's library, which may be missing, or print or raise anything on a bad file."""
+    """Around a format's library, which may be missing, or may print or raise anything on a bad file."""
     try:
         with redirect_stdout(io.StringIO()):
             yield
