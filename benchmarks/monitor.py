@@ -121,7 +121,7 @@ TABLES = {  # what to measure, on how many samples, and the columns that it fill
     ),
     "continuous": (
         beside_rtamt,
-        (3_001, 20_000),
+        (3_001,),
         "Hold, ms | Linear, ms | RTAMT, ms | Ratio, hold | Ratio, linear",
     ),
     "online": (online, (10_000, 100_000), "A sample, µs | An evaluation, µs | Rows kept"),

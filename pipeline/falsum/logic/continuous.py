@@ -1,7 +1,7 @@
 """Formulas in continuous time: the same steps as at the samples, with curves for their values."""
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial, reduce
 
 import numpy as np
@@ -137,13 +137,11 @@ class ContinuousPlan(Steps):
         beyond = empty if unknown is None else unknown
         ending = empty if high == math.inf and not self.grid.prefix else beyond
         stop = min(last + low, operands[0].time[-1])
-        over: Callable[[float], Curve]
-        if isinstance(step, WindowUntil):
-            over = partial(self._until, *operands, sign, high - low, stop)
-        else:
 
-            def over(afterwards: float) -> Curve:
-                return algebra.window_minimum(operands[0].followed_by(afterwards), high - low, sign, stop)
+        def over(afterwards: float) -> Curve:
+            if isinstance(step, WindowUntil):
+                return self._until(operands[0], operands[1], sign, high - low, stop, afterwards)
+            return algebra.window_minimum(operands[0].followed_by(afterwards), high - low, sign, stop)
 
         curve = over(ending)
         if step.waits and beyond > 0:  # where it is not met, it may yet be

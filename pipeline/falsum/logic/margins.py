@@ -126,15 +126,17 @@ def _is_straight(term: f.Term, moving: Collection[str]) -> bool:
 
 def _refined(time: np.ndarray, values_at: Callable[[np.ndarray], np.ndarray], algebra: Algebra) -> np.ndarray:
     """More knots, until straight lines are close to a curved function and have its sign."""
-    doubtful = np.flatnonzero(np.diff(time) > 6 * algebra.slack)
-    starts, stops, added, tolerance = time[doubtful], time[doubtful + 1], [], math.nan
+    shortest = 6 * algebra.slack  # a segment whose thirds are still told apart
+    doubtful = np.flatnonzero(np.diff(time) > shortest)
+    starts, stops, tolerance = time[doubtful], time[doubtful + 1], math.nan
+    added: list[np.ndarray] = []
     for _ in range(_ROUNDS):
         if not starts.size:
             break
         thirds = np.linspace(starts, stops, 4, axis=1)
         probes = algebra.knots(time[[0, -1]], thirds.ravel())
         values, places = values_at(probes), probes.searchsorted(thirds - algebra.slack)
-        values = values[places, [2, 1, 1, 0]]
+        values = values[places, [2, 1, 1, 0]]  # at the ends, the limits from inside
         with np.errstate(all="ignore"):
             errors = np.abs(values - np.linspace(values[:, 0], values[:, 3], 4, axis=1)).max(axis=1)
             finite = np.isfinite(values)
@@ -144,10 +146,10 @@ def _refined(time: np.ndarray, values_at: Callable[[np.ndarray], np.ndarray], al
             unsure = (np.abs(values).min(axis=1) < 2 * errors) | (values.min(axis=1) * values.max(axis=1) < 0)
         unsure = (unsure & (errors > 0)) | (finite.any(axis=1) & ~finite.all(axis=1))
         rough = errors > tolerance
-        spare = _SPARE_KNOTS + time.size - sum(map(len, added))
+        spare = _SPARE_KNOTS + time.size - sum(knots.size for knots in added)
         split = unsure | rough if 2 * rough.sum() <= spare else unsure
         added.append(thirds[split, 1:3].ravel())
-        split &= stops - starts > 18 * algebra.slack
+        split &= stops - starts > 3 * shortest
         starts, stops = thirds[split, :3].ravel(), thirds[split, 1:].ravel()
         if spare < -_SPARE_KNOTS - 10 * time.size:  # a term that is all noise would go on for ever
             break

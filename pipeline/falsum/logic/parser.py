@@ -98,7 +98,7 @@ def parse(
 def picked(text: str, name: str) -> str:
     """A text of definitions, with the one called `name` as its requirement."""
     *statements, body = _Source(text).tree.children
-    names = [_defined_name(one.children[0]) for one in statements if isinstance(one, Tree)]
+    names = [_defined_name(_first_token(one)) for one in statements if isinstance(one, Tree)]
     if name not in names:
         raise unknown_name("definition", name, names)
     if body is not None:

@@ -315,7 +315,7 @@ class Total(Windowed):
         super().__init__(sign, operand, window=term.window, past=False)
         self.counts = isinstance(term.operand, Formula)
         ends = (0.0, 1.0) if isinstance(term.operand, Formula) else term_range(term.operand)
-        self.range = sorted(sign * float(end) for end in ends)
+        self.least, self.most = sorted(sign * float(end) for end in ends)
 
     def span(self, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
         return grid.shifted(self.first, self.last, 0), super().span(grid)[1]
@@ -333,7 +333,7 @@ class Total(Windowed):
     def integrand(self, operand: np.ndarray) -> np.ndarray:
         if self.counts:
             return self.sign * (self.sign * operand > 0)
-        return kernels.without_ties(operand).clip(*self.range)
+        return kernels.without_ties(operand).clip(self.least, self.most)
 
     def totals(
         self,
@@ -352,7 +352,7 @@ class Total(Windowed):
             unseen = np.where(grid.prefix | (now + low > end + slack), math.inf, 0.0)
         else:
             unseen = now + high - np.maximum(now + low, end)
-        beyond = 0.0 if current.clip else self.range[current.unknown > 0]
+        beyond = 0.0 if current.clip else self.most if current.unknown > 0 else self.least
         if beyond and (overrun := unseen > slack).any():
             with np.errstate(invalid="ignore"):
                 known[:, overrun] += beyond * unseen[overrun]

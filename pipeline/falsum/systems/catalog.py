@@ -16,7 +16,8 @@ from falsum.systems.watching import watching
 from falsum.type_check import checked
 
 _ADAPTERS = "falsum.systems.adapters"
-_RULES = ("inputs", "parameters", "constraints", "held", "stamp_unit", "between")  # what every model takes
+_READING: tuple[str, ...] = ("held", "stamp_unit", "between")
+_RULES = ("inputs", "parameters", "constraints", *_READING)  # what every model takes
 
 
 def builtin_models() -> list[str]:
@@ -50,7 +51,7 @@ def load_model(name: str | os.PathLike[str], instance: int | None = None, **opti
         model = model.restrict(model.instances[instance])
     changes = {**options.get("inputs", {}), **options.get("parameters", {})}
     model = model.restrict(changes).constrain(options.get("constraints", ()))
-    if reading := {key: options[key] for key in ("held", "stamp_unit", "between") if key in options}:
+    if reading := {key: options[key] for key in _READING if key in options}:
         model = model.read_as(**_checked(reading, signature(model.read_as).parameters))
     model.as_loaded = model.variables, model.constraints
     return model
