@@ -26,7 +26,7 @@ from falsum.search.strategy import Observation, Proposal
 from falsum.systems.readings import other_readings
 
 LEAST_DEPTH = 1e-4  # of the original's robustness: 0.4 + 0.8 > 1.2 is round-off, and shows nothing
-_LATENESS = 0.1  # the share by which a small change may delay the violation, if runs can be cut short
+_LATENESS = 0.05  # the share by which a simpler input may delay the violation, if runs can be cut short
 
 Cost = Callable[[Trace], Any]
 
@@ -71,13 +71,13 @@ class Candidates:
         self._known = {_whole(run): replace(run, recorded=None)}
         self.improvements: list[Simulation] = []  # each best in turn
         self._violating = {_whole(run)}
-        self._violated_after: tuple[Simulation | None, int] = None, 0  # a run, and so many samples of it
         self._costs: dict[Stimulus, float] = {}
         self.cost(run)
         # A cost or a test of the user's may read all of a trace.
         self._cuts_runs = self.model.stepped and cost is None and keep is None
         if self._cuts_runs and not self.model.between:  # the online monitor judges only at the samples
             runner.until = (runner.judge.formula,)
+        self._adopt(run)
         runner.has_worked = True  # so a candidate that breaks the model only fails
 
     @property
@@ -96,7 +96,7 @@ class Candidates:
         """Whether it became the best. It is simulated only if it is simpler."""
         best, legal = self.best, self._legal(stimulus)
         if legal is not None and self._complexity(legal) < self._complexity(self.stimulus):
-            self._run(legal, in_time=True)
+            self._run(legal)
         return self.best is not best
 
     def measure(self, stimulus: Stimulus) -> Simulation | None:
@@ -126,18 +126,14 @@ class Candidates:
     def _rank(self, run: Simulation) -> tuple[float, tuple[int, int]]:
         return self.cost(run), self._complexity(run.stimulus)
 
-    def _length(self, in_time: bool) -> int:
-        """How far a candidate is simulated. If it must violate `in_time`, little later than the best does."""
-        if not self._cuts_runs:
-            return self.model.time.size
-        length = samples_read(self.model, self.runner.judge.formula)
-        if in_time:
-            if self._violated_after[0] is not self.best:
-                self._violated_after = self.best, _samples_to_violation(self.runner.judge, self.best.trace)
-            length = min(length, math.ceil(self._violated_after[1] * (1 + _LATENESS)))
-        return length
+    def _adopt(self, run: Simulation) -> None:
+        """As the best. Candidates must then violate about as soon as it does, if runs can be cut short."""
+        self.best, judge = run, self.runner.judge
+        if self._cuts_runs:
+            in_time = math.ceil(_samples_to_violation(judge, run.trace) * (1 + _LATENESS))
+            self.runner.length = min(in_time, samples_read(self.model, judge.formula))
 
-    def _run(self, stimulus: Stimulus, in_time: bool = False) -> Simulation:
+    def _run(self, stimulus: Stimulus) -> Simulation:
         if stimulus in self._known:
             return self._known[stimulus]
         if self.simulations >= self._budget:
@@ -147,7 +143,6 @@ class Candidates:
         if self.simulations >= self._limit:
             raise _ShareSpent
         self.simulations += 1
-        self.runner.length = self._length(in_time)
         observation, trace = self._simulation(stimulus)
         run = Simulation(self.model, observation, self.best.index, trace)
         if observation.failure is None:
@@ -159,7 +154,7 @@ class Candidates:
             ):
                 self._violating.add(stimulus)
             if self._rank(run) < self._rank(self.best) and self.violates(run):
-                self.best = run
+                self._adopt(run)
                 self.improvements.append(run)
         self._known[stimulus] = replace(run, recorded=None)
         return self._known[stimulus]
