@@ -1,11 +1,13 @@
-"""Time `falsum check` beside NuSMV, or compare its answers with NuSMV's recorded ones.
+"""Time `falsum check` beside NuSMV and ABC, in processor time over all processes, and compare the answers.
 
-    python benchmarks/checking.py CORPUS --nusmv PATH/TO/NuSMV    # about five minutes, nearly all NuSMV's
-    python benchmarks/checking.py CORPUS                          # beside the times in expected.json
-    python benchmarks/checking.py CORPUS --answers                # verdicts, state counts and diameters
+    python benchmarks/checking.py CORPUS --nusmv PATH/TO/NuSMV   # the models that take NuSMV 0.1 s or more
+    python benchmarks/checking.py CORPUS --answers               # all verdicts, state counts and diameters
+    python benchmarks/checking.py CORPUS/hard                    # circuits run beside ABC
+    python benchmarks/checking.py CORPUS/hard --bare             # without ABC and CUDD, as on Windows
 
-CORPUS is a folder of SMV models with an expected.json. Both tools run from the command line with no flags
-and print their counterexamples. NuSMV is stopped at 20 s, which then counts as its time.
+CORPUS is a folder of models with an expected.json. The tools run from the command line and print their
+counterexamples. NuSMV gets the flags or engine that were best for each model; without --nusmv, its recorded
+times stand in. Each run is stopped after 20 s of processor time, which then counts as its time.
 """
 
 import argparse
@@ -14,55 +16,85 @@ import math
 import os
 import re
 import shutil
-import statistics
 import subprocess
 import sys
-import time
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 import falsum
+from falsum.checking.settings import abc_program
 
 LIMIT = 20.0
+_INDUCTION = "go_bmc\ncheck_invar_bmc_inc -a zigzag -k 40\nquit\n"
+_VERDICT = re.compile(r"^(HOLDS|VIOLATED|UNKNOWN|VACUOUS) ", re.MULTILINE)
 
 
-def timed(command: list[str], statuses: tuple[int, ...], limit: float | None = None) -> tuple[float, float]:
-    """Wall and CPU seconds. Any other exit status means that there was no answer."""
-    cpu, started = sum(os.times()[2:4]), time.perf_counter()
-    try:
-        status = subprocess.run(command, capture_output=True, timeout=limit).returncode
-    except subprocess.TimeoutExpired:
-        return LIMIT, LIMIT
-    if status not in statuses:
-        raise SystemExit(f"{' '.join(command)} ended with status {status}")
-    return time.perf_counter() - started, sum(os.times()[2:4]) - cpu
+def timed(command: list[str], limit: float, env: dict[str, str] | None = None) -> tuple[float, str | None]:
+    """Processor seconds, and what it printed; None if it was stopped."""
+    before = sum(os.times()[2:4])
+    with tempfile.TemporaryFile("w+") as output:
+        process = psutil.Popen(command, stdout=output, stderr=subprocess.DEVNULL, env=env)
+        while True:
+            with suppress(psutil.TimeoutExpired):
+                process.wait(0.5)
+                break
+            with suppress(psutil.Error):
+                if sum(sum(p.cpu_times()[:4]) for p in [process, *process.children(recursive=True)]) > limit:
+                    process.kill()
+                    process.wait()
+                    return limit, None
+        output.seek(0)
+        return sum(os.times()[2:4]) - before, output.read()
 
 
-def compare_times(corpus: Path, models: dict[str, Any], nusmv: str | None) -> None:
-    program = shutil.which("falsum", path=Path(sys.executable).parent) or "falsum"
-    rows, trivial = [], []
-    print(f"{'seconds':<22}{'Falsum':>9}{'its CPU':>9}{'NuSMV':>9}{'its CPU':>9}{'best flags, recorded':>22}")
+def peer_seconds(path: Path, entry: dict[str, Any], arguments: argparse.Namespace, scratch: Path) -> float:
+    if path.suffix == ".aig" and abc_program() and not arguments.bare:
+        script = f"read_aiger {path}; logic; undc; strash; zero; fold; pdr -s -f"
+        return timed([str(abc_program()), "-s", "-q", script], arguments.limit)[0]
+    if "nusmv" not in entry:
+        return math.nan
+    by_bdds, by_sat = (entry["nusmv"][key] or LIMIT for key in ("best_cpu_s", "sat_cpu_s"))
+    if not arguments.nusmv:
+        return min(by_bdds, by_sat)
+    (scratch / "induction").write_text(_INDUCTION)
+    flags = (
+        ["-source", str(scratch / "induction")] if by_sat < by_bdds else entry["nusmv"]["best_flags"].split()
+    )
+    return timed([arguments.nusmv, *flags, *["-pre", "cpp"] * entry["cpp"], str(path)], arguments.limit)[0]
+
+
+def compare_times(models: dict[str, Any], arguments: argparse.Namespace, scratch: Path) -> int:
+    command = [shutil.which("falsum", path=Path(sys.executable).parent) or "falsum", "check"]
+    command += ["--seconds", "600", *arguments.options.split()]
+    env = dict(os.environ)
+    if arguments.bare:
+        (scratch / "pyosys.py").touch()  # it hides the package that has ABC
+        command, env["PYTHONPATH"] = [*command, "--library", "oxidd"], str(scratch)
+    ours = theirs = 0.0
+    decided = wrong = 0
+    print(f"{'processor seconds':<42}{'Falsum':>8}{'peer':>8}")
     for name, entry in models.items():
-        path, recorded = str(corpus / entry["file"]), entry["nusmv"]
-        ours = timed([program, "check", path], (0, 1))
-        if entry["difficulty"] == "trivial":
-            trivial.append(ours)
-            continue
-        default = spent = recorded["default_cpu_s"] or LIMIT
-        if nusmv:
-            default, spent = timed([nusmv, *["-pre", "cpp"] * entry["cpp"], path], (0,), LIMIT)
-        rows.append(
-            (*ours, default, spent, min(recorded[key] or LIMIT for key in ("best_cpu_s", "sat_cpu_s")))
+        path = arguments.corpus / entry.get("file", name)
+        seconds, printed = timed([*command, str(path)], arguments.limit, env)
+        verdicts = [word.lower().replace("vacuous", "holds") for word in _VERDICT.findall(printed or "")]
+        is_decided = bool(verdicts) and "unknown" not in verdicts and seconds <= arguments.limit
+        known = entry.get("answers", {}) if is_decided else {}
+        differing = [k for k, answer in known.items() if verdicts[int(k)] != answer["verdict"]]
+        peer = peer_seconds(path, entry, arguments, scratch)
+        remark = f"  differs on {differing}" if differing else "" if is_decided else "  not decided"
+        print(f"{name:<42}{seconds:8.2f}{peer:8.2f}{remark}", flush=True)
+        ours, theirs, decided, wrong = (
+            ours + seconds,
+            theirs + peer,
+            decided + is_decided,
+            wrong + len(differing),
         )
-        print("{:<22}{:9.2f}{:9.2f}{:9.2f}{:9.2f}{:22.2f}".format(name, *rows[-1]), flush=True)
-    if rows:
-        totals = [sum(column) for column in zip(*rows, strict=True)]
-        print("{:<22}{:9.2f}{:9.2f}{:9.2f}{:9.2f}{:22.2f}".format(f"all {len(rows)}", *totals))
-        print(f"Falsum / default NuSMV: {totals[0] / totals[2]:.3f} wall, {totals[1] / totals[3]:.3f} CPU.")
-    if trivial:
-        for clock, times in zip(("wall", "CPU"), zip(*trivial, strict=True), strict=True):
-            middle = statistics.median(times)
-            print(f"{len(times)} trivial models, {clock}: median {middle:.2f} s, at most {max(times):.2f} s.")
+    print(f"{f'{decided} of {len(models)} decided, {wrong} answers differ':<42}{ours:8.2f}{theirs:8.2f}")
+    return wrong
 
 
 def compare_answers(corpus: Path, models: dict[str, Any]) -> int:
@@ -93,19 +125,22 @@ def compare_answers(corpus: Path, models: dict[str, Any]) -> int:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("--nusmv", metavar="PATH", help="the NuSMV binary")
-    parser.add_argument("--answers", action="store_true", help="compare answers instead of times")
-    parser.add_argument(
-        "--only", metavar="REGEX", default="", help="the models whose name or difficulty match"
-    )
+    add = parser.add_argument
+    add("corpus", type=Path)
+    add("--nusmv", metavar="PATH", help="the NuSMV binary")
+    add("--answers", action="store_true", help="compare answers instead of times")
+    add("--bare", action="store_true", help="do without ABC and CUDD")
+    add("--limit", type=float, default=LIMIT, help="processor seconds for each run")
+    add("--options", default="", help="further options for falsum check")
+    add("--only", metavar="REGEX", default="", help="the models whose name matches")
     arguments = parser.parse_args()
-    models = json.loads((arguments.corpus / "expected.json").read_text())["models"]
-    models = {n: e for n, e in models.items() if re.search(arguments.only, f"{n} {e['difficulty']}")}
+    listed = json.loads((arguments.corpus / "expected.json").read_text())
+    models = {name: e for name, e in listed.get("models", listed).items() if re.search(arguments.only, name)}
     if arguments.answers:
         return int(bool(compare_answers(arguments.corpus, models)))
-    compare_times(arguments.corpus, models, arguments.nusmv)
-    return 0
+    models = {name: entry for name, entry in models.items() if entry.get("difficulty") != "trivial"}
+    with tempfile.TemporaryDirectory() as scratch:
+        return int(bool(compare_times(models, arguments, Path(scratch))))
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ class InProcess(Scheduler):
             ("sat", by_sat),
             ("bdd", [goal for goal in goals if goal not in by_sat or not goal.is_property]),
         ):
-            for answer in answers(load_engine(role, self.settings), Assignment(system, share), self.progress):
+            for answer in answers(load_engine(role, self.settings), Assignment(role, system, share), self.progress):
                 if answer.holds is not None:
                     doubt = accept(answer)
                     assert doubt is None, f"property {answer.key} by {answer.engine}: {doubt}"

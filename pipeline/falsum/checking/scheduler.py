@@ -1,37 +1,27 @@
 """Races BDDs against SAT in separate processes, within a budget of time and memory."""
 
-import os
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from typing import Self
 
 from falsum.checking.engines.progress import Started
+from falsum.checking.lanes import Lane, lanes_for, new_worker
 from falsum.checking.result import Iteration
-from falsum.checking.settings import SAT_METHODS, Settings
+from falsum.checking.settings import Settings
 from falsum.checking.system import Answer, Goal, TransitionSystem
-from falsum.checking.tableau import is_linear
-from falsum.checking.worker import Assignment, Decided, Role, Stopped, work
+from falsum.checking.worker import Assignment, Decided, Stopped
 from falsum.processes import Child, Ended, wait
 
-# All in seconds.
-_HEAD_START = 0.3  # in which BDDs settle a small model alone
-_SECOND_BDD_SOON, _SECOND_BDD_ANYWAY = 0.55, 3.0
-_POLL = 0.05
-_WATCH = 0.2  # between two measurements of memory, each of which takes milliseconds
-_EXTRA_TIME = 1.0  # at least, for the optional goals once the others are decided
-_STUCK = 2.0  # in one operation on a decided goal, after which a worker is replaced
+_WATCH = 0.15  # seconds between two measurements of the workers, each of which takes milliseconds
+# The others are processor time, so that a busy machine changes no decision.
+_SLACK = 0.2  # of debt, within which lanes run side by side
+_THRIFT = 30.0  # after which no lane is held back: a hard model deserves every core
+_EXTRA_SECONDS, _EXTRA_SHARE = 0.3, 0.1  # for the optional goals, whichever is more, after the others
+_STUCK = 2.0  # at least, in one operation on a decided goal, after which a worker is replaced
 
 Accept = Callable[[Answer], str | None]  # gives None, or why it does not trust the answer
-
-
-@dataclass(eq=False)
-class _Worker:
-    role: Role
-    child: Child
-    keys: set[int] = field(default_factory=set)  # the goals that it has yet to answer
-    in_hand: int | None = None
 
 
 class Scheduler:
@@ -43,128 +33,118 @@ class Scheduler:
         self.deadline = self.started + settings.seconds
         self.reasons: dict[int, list[str]] = defaultdict(list)  # why a goal is still open
         self.iterations: list[Iteration] = []
-        self._workers: list[_Worker] = []
+        self._spare: Child | None = None
+        self._lanes: list[Lane] = []
         self._open: dict[int, Goal] = {}
-        self._closed_at: dict[int, float] = {}
-        self._bdds_answer = False
+        self._used = 0.0  # processor time, over all workers
 
     def __enter__(self) -> Self:
-        self._start("bdd" if self.settings.engine in ("race", "bdd") else "sat")
+        self._spare = new_worker(self.settings)
         return self
 
     def __exit__(self, *_: object) -> None:
-        while self._workers:
-            self._workers.pop().child.stop()
+        for child in filter(None, [self._spare, *(lane.child for lane in self._lanes)]):
+            child.stop()
+        self._spare, self._lanes = None, []
 
     def close(self, key: int) -> None:
         if self._open.pop(key, None):
-            self._closed_at[key] = time.monotonic()
-            for worker in self._workers:
-                worker.keys.discard(key)
-                worker.child.send(Decided(key))
+            for lane in self._lanes:
+                lane.keys.discard(key)
+                if lane.in_hand == key:
+                    lane.stale_since = lane.seconds
+                if lane.child:
+                    lane.child.send(Decided(key))
 
     def run(self, system: TransitionSystem, goals: Iterable[Goal], accept: Accept) -> None:
         """Until all goals are decided, the engines give up or the budget is spent."""
-        self._system, self._open, self._closed_at = system, {goal.key: goal for goal in goals}, {}
-        waiting = self._shares()
-        for worker in self._workers:
-            self._assign(worker, waiting.pop(worker.role))
-        began = watched = time.monotonic()
-        deadline = self.deadline
-        while (pending := self._pending(waiting)) and (now := time.monotonic()) < deadline:
-            has_begun = any(worker.in_hand is not None for worker in self._workers)
-            if has_begun and all(self._open[key].optional for key in pending):
-                deadline = min(deadline, now + max(_EXTRA_TIME, (now - self.started) / 2))
-            for worker in [worker for worker in self._workers if not worker.keys]:
-                self._retire(worker)
-            for role in list(waiting):
-                if self._is_due(role, now - began) and (keys := waiting.pop(role) & pending):
-                    self._assign(self._start(role), keys)
+        self._system, self._open = system, {goal.key: goal for goal in goals}
+        self._lanes = lanes_for(system, self._open.values(), self.settings)
+        for key in self._open.keys() - self._pending():
+            self.reasons[key].append(
+                "SAT engines take invariants, LTL and CTL that is also LTL; use the engine 'bdd'"
+            )
+        watched, allowance = time.monotonic(), math.inf
+        while (pending := self._pending()) and (now := time.monotonic()) < self.deadline:
             if now > watched + _WATCH:
                 watched = now
-                self._watch(now)
-            workers = {worker.child: worker for worker in self._workers}
-            for child in wait(workers, _POLL):
-                self._receive(workers[child], accept)
+                self._watch()
+            has_begun = any(lane.in_hand is not None for lane in self._lanes)
+            if not (has_begun and all(self._open[key].optional for key in pending)):
+                allowance = math.inf
+            elif self._used > allowance:
+                break
+            else:
+                allowance = min(allowance, self._used + max(_EXTRA_SECONDS, _EXTRA_SHARE * self._used))
+            self._share_out()
+            running = {lane.child: lane for lane in self._lanes if lane.child}
+            for child in wait(running, _WATCH if running else 0):
+                self._receive(running[child], child.receive(), accept)
         for key in pending:
             self.reasons[key].append(self.settings.out_of_time)
         self.__exit__()
 
-    def _shares(self) -> dict[Role, set[int]]:
-        """The goals for each role. The checks on the model go to BDDs whatever the engine is."""
-        engine, goals = self.settings.engine, self._open.values()
-        by_bdds = {goal.key for goal in goals if engine in ("race", "bdd") or not goal.is_property}
-        by_sat = {goal.key for goal in goals if SAT_METHODS[engine] and is_linear(goal)}
-        for key in self._open.keys() - by_sat - by_bdds:
-            self.reasons[key].append(
-                "SAT engines take invariants, LTL and CTL that is also LTL; use the engine 'bdd'"
-            )
-        return {"bdd": by_bdds, "sat": by_sat, "second bdd": by_bdds if engine == "race" else set()}
+    def _pending(self) -> set[int]:
+        return set().union(*(lane.keys for lane in self._lanes))
 
-    def _pending(self, waiting: dict[Role, set[int]]) -> set[int]:
-        """The open goals that a worker has, or will be given."""
-        return set(self._open) & set().union(*(worker.keys for worker in self._workers), *waiting.values())
+    def _share_out(self) -> None:
+        for lane in [lane for lane in self._lanes if not lane.keys]:
+            self._retire(lane)
+        needed = {key for key, goal in self._open.items() if not goal.optional}
+        # Optional goals are worth no further engine.
+        started = [lane for lane in self._lanes if lane.child or not lane.claim.patience]
+        useful = [lane for lane in self._lanes if lane.keys & needed] or started or self._lanes
+        least = min((lane.debt for lane in useful), default=0)
+        for lane in self._lanes:
+            if lane not in useful or (lane.debt > least + _SLACK and self._used < _THRIFT):
+                lane.pause()
+            elif lane.child:
+                lane.resume()
+            else:
+                lane.child, self._spare = self._spare or new_worker(self.settings), None
+                goals = [self._open[key] for key in sorted(lane.keys)]
+                lane.child.send(Assignment(lane.role, self._system, goals))
 
-    def _is_due(self, role: Role, elapsed: float) -> bool:
-        """BDDs get a head start. Their second worker waits for a free core, or for a sign that BDDs work."""
-        if not self._workers or self.settings.engine != "race":
-            return True
-        if role == "sat":
-            return elapsed > _HEAD_START
-        has_free_core = len(self._workers) < (os.cpu_count() or 1)
-        return elapsed > (_SECOND_BDD_SOON if has_free_core or self._bdds_answer else _SECOND_BDD_ANYWAY)
-
-    def _start(self, role: Role) -> _Worker:
-        self._workers.append(_Worker(role, Child(work, role, self.settings, quiet=True)))
-        return self._workers[-1]
-
-    def _assign(self, worker: _Worker, keys: set[int]) -> None:
-        worker.keys = set(keys)
-        worker.child.send(Assignment(self._system, [self._open[key] for key in sorted(keys)]))
-
-    def _retire(self, worker: _Worker, failure: str | None = None) -> None:
+    def _retire(self, lane: Lane, failure: str | None = None) -> None:
         """If it failed on one goal, a new process takes the others."""
-        self._workers.remove(worker)
-        worker.child.stop()
+        self._lanes.remove(lane)
+        if lane.child:
+            lane.child.stop()
         if failure:
-            lost = worker.keys if worker.in_hand is None else worker.keys & {worker.in_hand}
+            lost = lane.keys if lane.in_hand is None or lane.role == "sat" else lane.keys & {lane.in_hand}
             for key in lost:
                 self.reasons[key].append(failure)
-            if worker.keys - lost:
-                self._assign(self._start(worker.role), worker.keys - lost)
+            self._lanes.append(Lane(lane.role, lane.keys - lost, lane.claim, fruitless=lane.fruitless))
 
-    def _watch(self, now: float) -> None:
-        sizes = {worker: worker.child.tree.megabytes() for worker in self._workers}
-        if sum(sizes.values()) > self.settings.megabytes:
-            self._retire(max(sizes, key=sizes.__getitem__), self.settings.out_of_memory)
-        for worker in list(self._workers):
-            if worker.role == "sat" and self._bdds_answer:
-                worker.child.tree.lower_priority()
-            if worker.in_hand in self._closed_at:
-                decided = self._closed_at[worker.in_hand]
-                if now - decided > max(_STUCK, decided - self.started):
-                    self._retire(worker, "it was decided by another engine")
+    def _watch(self) -> None:
+        self._used += sum(lane.measure() for lane in self._lanes)
+        if sum(lane.megabytes for lane in self._lanes) > self.settings.megabytes:
+            self._retire(max(self._lanes, key=lambda lane: lane.megabytes), self.settings.out_of_memory)
+        for lane in list(self._lanes):
+            since = lane.stale_since
+            if since is not None and lane.role != "sat" and lane.seconds - since > max(_STUCK, since):
+                self._retire(lane, "it was decided by another engine")
 
-    def _receive(self, worker: _Worker, accept: Accept) -> None:
-        match worker.child.receive():
+    def _receive(self, lane: Lane, message: object, accept: Accept) -> None:
+        match message:
             case Stopped(failure):
-                self._retire(worker, failure)
+                self._retire(lane, failure)
             case Ended() as ended:
-                self._retire(worker, f"the {worker.role} engine {ended}")
+                self._retire(lane, f"the {lane.role} engine {ended}")
             case Started(key):
-                worker.in_hand = key
+                lane.in_hand, lane.stale_since = key, None if key in self._open else lane.seconds
             case Iteration() as iteration:
-                if worker.role == "second bdd":
+                if lane.role == "second bdd":
                     iteration = iteration._replace(engine=f"second {iteration.engine}")
                 self.iterations.append(iteration)
                 if self.on_iteration:
                     self.on_iteration(iteration)
             case Answer() as answer if answer.key in self._open:
-                self._bdds_answer |= worker.role == "bdd"
-                if worker.role != "sat":  # where one SAT method gives up, another may still answer
-                    worker.keys.discard(answer.key)
+                if lane.role != "sat":  # where one SAT method gives up, another may still answer
+                    lane.keys.discard(answer.key)
                 doubt = answer.how if answer.holds is None else accept(answer)
                 if doubt is None:
+                    lane.fruitless *= lane.claim.kept
                     self.close(answer.key)
                 elif doubt:
                     self.reasons[answer.key].append(f"{answer.engine}: {doubt}")

@@ -73,6 +73,7 @@ class Settings:
     depth: int | None = None
     megabytes: int = MEGABYTES
     library: str = "oxidd"
+    starts_unordered: bool = False  # a race tries OxiDD, which does not reorder, before CUDD
     certify: bool = False  # proofs come with a certificate, where they have one
 
     @staticmethod
@@ -95,12 +96,15 @@ class Settings:
             None if depth in (None, math.inf) else math.ceil(depth or 0),
             math.ceil(min(memory or MEGABYTES, 1e9)),
             bdd_library(library),
+            library is None and bdd_library(library) == "cudd",
         )
 
     @property
     def sat_methods(self) -> tuple[str, ...]:
         """Among several methods, ABC takes the place of the slower IC3."""
         methods = SAT_METHODS[self.engine]
+        if self.certify and self.engine != "induction":  # checkers of certificates want an invariant
+            methods = tuple(method for method in methods if method != "induction")
         is_replaced = self.engine != "ic3" and abc_program()
         return tuple("abc" if method == "ic3" and is_replaced else method for method in methods)
 

@@ -12,7 +12,7 @@ from falsum.checking.circuit import FALSE, TRUE
 from falsum.checking.engines.sat.solver import Solver
 from falsum.checking.system import Rules, TransitionSystem, members, read
 
-_MOST_OWNERS = 16  # registers that are tried for one constraint
+_MOST_OWNERS = 64  # registers that are tried for one constraint
 _MOST_COPIES = 4000  # of gates, made to try every value of the bits that are to meet a constraint
 
 

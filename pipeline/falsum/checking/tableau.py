@@ -44,6 +44,14 @@ def invariant_of(goal: Goal) -> Formula | None:
     return None
 
 
+def home_of(goal: Goal) -> Formula | None:
+    """The condition p, if the goal is AG EF p."""
+    match goal.formulas if goal.logic == "CTL" else None:
+        case [tree.AllPaths(tree.Always(tree.SomePath(tree.Eventually(body, inner)), outer))]:
+            return body if inner == outer == UNBOUNDED and is_condition(body) else None
+    return None
+
+
 def reads_dead_ends(goal: Goal) -> bool:
     """Whether it has an EX, which tells a state with no successor from others."""
     parts = [part for formula in goal.formulas for part in tree.subformulas(formula)]

@@ -13,13 +13,15 @@ from falsum.checking.settings import Settings
 from falsum.checking.system import Answer, Goal, TransitionSystem
 from falsum.processes import Parent
 
-Role = Literal["bdd", "sat", "second bdd"]  # the second starts from another variable order and the last goal
+# The fixed one keeps its first variable order. The second starts from the file's order and the last goal.
+Role = Literal["fixed bdd", "bdd", "second bdd", "sat"]
 Engine = Callable[[TransitionSystem, Sequence[Goal], Progress], Iterator[Answer]]
 
 
 class Assignment(NamedTuple):
     """The first message to a worker. It replies with `Started`, `Iteration` and `Answer`, and `Stopped`."""
 
+    role: Role
     system: TransitionSystem
     goals: Sequence[Goal]
 
@@ -34,7 +36,7 @@ class Stopped(NamedTuple):
     failure: str | None = None
 
 
-def work(parent: Parent, role: Role, settings: Settings) -> None:
+def work(parent: Parent, settings: Settings) -> None:
     sys.setrecursionlimit(10_000)
     gc.disable()  # the engines' objects are many, long-lived and free of cycles
     progress = Progress(settings.depth, parent.send, settings.certify)
@@ -43,16 +45,16 @@ def work(parent: Parent, role: Role, settings: Settings) -> None:
         for decided in parent:
             progress.closed.add(decided.key)
 
+    assignment = parent.receive()
+    Thread(target=listen, daemon=True).start()
     try:
-        engine = load_engine(role, settings)  # while the parent is still reading the model
-        assignment = parent.receive()
-        Thread(target=listen, daemon=True).start()
+        engine = load_engine(assignment.role, settings)
         for answer in answers(engine, assignment, progress):
             parent.send(answer)
     except MemoryError:
         parent.send(Stopped(settings.out_of_memory))
     except Exception as error:
-        parent.send(Stopped(f"the {role} engine failed: {error!r}"))
+        parent.send(Stopped(f"the {assignment.role} engine failed: {error!r}"))
     else:
         parent.send(Stopped())
 
@@ -65,7 +67,7 @@ def load_engine(role: Role, settings: Settings) -> Engine:
     from falsum.checking.engines.bdd.engine import library_named
     from falsum.checking.engines.bdd.slices import bdd_answers
 
-    library = library_named(settings.library)
+    library = library_named("oxidd" if role == "fixed bdd" else settings.library)
     return partial(bdd_answers, library=library, settings=settings, second=role == "second bdd")
 
 

@@ -1,6 +1,7 @@
 """What an engine is told, and tells, while it runs."""
 
 import math
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -29,13 +30,13 @@ class Progress:
     report: Callable[[Iteration | Started], None] = lambda _: None
     certify: bool = False
     closed: set[int] = field(default_factory=set)  # the goals that any engine has decided
-    lent: float = 0.0  # the processor time of outside programs
+    lent: float = 0.0  # the processor time of outside programs that have not ended
     _key: int | None = None
     _until: float = math.inf
 
     def clock(self) -> float:
         """Processor time, so that engines share it alike on a busy machine and on an idle one."""
-        return time.process_time() + self.lent
+        return time.process_time() + sum(os.times()[2:4]) + self.lent
 
     def start(self, key: int, seconds: float) -> None:
         self._key, self._until = key, self.clock() + seconds

@@ -1,10 +1,13 @@
 """A first variable order, from the structure of the system."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from falsum.checking.system import SELECTOR, Register, TransitionSystem, members
 
 _ROUNDS = 30
+_FEW_READERS = 2
+_HUB = 2.5  # times the usual number of rules that read a variable
 _KEPT_TOGETHER = 8  # bits of one variable that move as a block, which makes reordering quicker
 _NARROW = 5  # a variable of up to this many bits may do better whole than interleaved with others
 
@@ -25,7 +28,8 @@ def first_order(system: TransitionSystem, tableau_bits: Sequence[int], as_declar
     edges = [edge for mask in masks if len(edge := list({unit[k] for k in members(mask)})) > 1]
     order = list(range(len(families)))
     if not as_declared:
-        order = _force(order, edges)
+        reads = [{unit[k] for k in members(mask)} for mask in masks[: len(unit)]]
+        order = _hubs_first(_beside_readers(_force(order, edges), list(zip(unit, reads, strict=True))), edges)
     units = list(families.values())
     blocks = [[bit, bit + 1] for bit in tableau_bits]
     for k in sorted(order, key=lambda k: units[k][0].name != SELECTOR):
@@ -62,3 +66,26 @@ def _force(order: list[int], edges: list[list[int]]) -> list[int]:
             best, least = order, span
         order = sorted(order, key=lambda unit: pull[unit] / weight[unit])
     return best
+
+
+def _beside_readers(order: list[int], reads: list[tuple[int, set[int]]]) -> list[int]:
+    """A free variable that few others read goes just above the one of them that reads least else."""
+    readers: dict[int, list[int]] = {unit: [] for unit in order}
+    for reader, units in sorted(reads, key=lambda entry: len(entry[1])):
+        for unit in units - {reader}:
+            readers[unit].append(reader)
+    bound = {reader for reader, units in reads if len(units) > 1}
+    place = {unit: position for position, unit in enumerate(order)}
+
+    def rank(unit: int) -> tuple[int, int]:
+        moves = unit not in bound and 0 < len(readers[unit]) <= _FEW_READERS
+        return (place[readers[unit][0]], 0) if moves else (place[unit], 1)
+
+    return sorted(order, key=rank)
+
+
+def _hubs_first(order: list[int], edges: list[list[int]]) -> list[int]:
+    """Modes and other variables that much depends on go to the top, where FORCE puts them in the middle."""
+    uses = Counter(unit for edge in edges for unit in edge)
+    usual = sorted(uses.values())[len(uses) // 2] if uses else 0
+    return sorted(order, key=lambda unit: uses[unit] <= _HUB * usual)

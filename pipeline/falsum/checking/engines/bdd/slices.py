@@ -26,13 +26,13 @@ def bdd_answers(
         )
         waiting += [(goal, engine) for goal in sharers]
     waiting = waiting[::-1] if second else waiting
-    waiting.sort(key=lambda entry: not entry[0].is_property)
+    waiting.sort(key=lambda entry: (not entry[0].wants_run, not entry[0].is_property))
     postponed: set[int] = set()
     while waiting:
         goal, engine = waiting.pop(0)
         if goal.key in progress.closed:
             continue
-        must_share = goal.key not in postponed and waiting and waiting[0][0].is_property
+        must_share = goal.key not in postponed and waiting and not waiting[0][0].optional
         progress.start(goal.key, _FIRST_TRY * settings.seconds if must_share else math.inf)
         try:
             answer = engine().answer(goal)

@@ -50,9 +50,10 @@ def _run(script: str, folder: Path, progress: Progress) -> Generator[None, None,
     """What the program printed. It stands still whenever this generator does."""
     with open(folder / "log.txt", "wb") as log:
         tree = Tree([str(abc_program()), "-s", "-q", script], cwd=folder, stdout=log, stderr=log)
+    counted = 0.0
     try:
         with suppress(psutil.NoSuchProcess):
-            process, counted = psutil.Process(tree.root.pid), 0.0
+            process = psutil.Process(tree.root.pid)
             while not tree.ends_within(_TURN):
                 process.suspend()
                 used = sum(process.cpu_times()[:2])
@@ -61,6 +62,7 @@ def _run(script: str, folder: Path, progress: Progress) -> Generator[None, None,
                 process.resume()
     finally:
         tree.kill()
+        progress.lent -= counted
     return (folder / "log.txt").read_text(errors="replace")
 
 

@@ -6,19 +6,21 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 
-from falsum.checking.engines.progress import Progress
+from falsum.checking.engines.progress import Progress, Started
 from falsum.checking.engines.sat.abc import by_abc
 from falsum.checking.engines.sat.bmc import bounded_search
+from falsum.checking.engines.sat.homing import by_homing
 from falsum.checking.engines.sat.ic3 import by_ic3
 from falsum.checking.engines.sat.induction import by_induction
 from falsum.checking.engines.sat.problem import Safety, Task
 from falsum.checking.system import Answer, Goal, TransitionSystem
+from falsum.checking.tableau import home_of, is_linear
 
 _TURN = 0.01  # seconds
 _FIRST_TRY = 0.1  # seconds for one proof among several; each further turn is twice as long
 _AT_ONCE = 12  # proofs under way in one engine, each with solvers of its own
 # What is k-inductive at all tends to be so for a small k, and IC3 settles most of the rest.
-_SHARES = {"bmc": 0.4, "induction": 0.1, "ic3": 1.0, "abc": 1.0}
+_SHARES = {"bmc": 0.4, "induction": 0.1, "ic3": 1.0, "abc": 1.0, "homing": 1.0}
 _HEAD_START = {"bmc": 0.08, "induction": 0.03}  # seconds, in which they settle what is shallow
 
 Work = Iterator[Answer | None]
@@ -39,7 +41,17 @@ def sat_answers(
     system: TransitionSystem, goals: Sequence[Goal], progress: Progress, methods: Collection[str]
 ) -> Iterator[Answer]:
     """`methods` are among bmc, induction, ic3 and abc."""
-    tasks = [task for goal in goals if (task := Task(system, goal)).prefix]
+    if goals:
+        progress.report(Started(goals[0].key))
+    for wants_run in (True, False):  # the others only ask why a property holds
+        yield from _in_shares(system, [g for g in goals if g.wants_run == wants_run], progress, methods)
+
+
+def _in_shares(
+    system: TransitionSystem, goals: Sequence[Goal], progress: Progress, methods: Collection[str]
+) -> Iterator[Answer]:
+    goals = [goal for goal in goals if goal.key not in progress.closed]
+    tasks = [task for goal in goals if is_linear(goal) and (task := Task(system, goal)).prefix]
     running = []
     if searched := [task for task in tasks if "bmc" in methods or task.needs_lasso]:
         cone = reduce(or_, (task.goal.cone for task in searched))
@@ -50,6 +62,10 @@ def sat_answers(
     for name, prove in (("ic3", by_ic3), ("abc", by_abc)):
         if name in methods:
             running.append(_Method(name, _in_turn(_proofs(prove, tasks, progress), progress)))
+    if "induction" in methods and system.all_states_fair:
+        homes = [goal for goal in goals if home_of(goal)]
+        proofs = ((goal.key, by_homing(system.sliced(goal.cone), goal, progress)) for goal in homes)
+        running.append(_Method("homing", _in_turn(proofs, progress)))
     while running:
         method, started = min(running, key=_Method.debt), progress.clock()
         for answer in method.work:

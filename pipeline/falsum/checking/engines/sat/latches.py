@@ -54,6 +54,8 @@ class Latches:
         for bit in problem.state_bits:
             if bit not in init and -bit not in init:
                 self._values[bit] = circuit.ite(self._started, bit, circuit.new_bit())
+        self.under_way = {self._started: TRUE, self._stuck: FALSE}
+        self.typed = circuit.copies([self._value(circuit.all_of(system.invar))], dict(self.under_way))[0]
         starts = circuit.all_of(map(self._value, problem.init))
         valid = circuit.all_of([-self._stuck, circuit.either(self._started, starts)])
         valid = circuit.all_of([valid, *map(self._value, system.invar)])
