@@ -50,6 +50,13 @@ def test_a_condition_that_is_met_is_not_called_unmet():
     assert (both_ways.verdict, both_ways.vacuous) == ("holds", None)
 
 
+def test_a_condition_that_is_met_only_in_a_deadlock_is_not_called_unmet():
+    model = "VAR n : 0..3; INIT n = 0 TRANS n = 0 & next(n) < 2 "
+    met, unmet = check_text(model + "SPEC AG (n = 1 -> n > 0) SPEC AG (n = 2 -> AX n = 0)", vacuity="full")
+    assert (met.verdict, met.vacuous, met.never_met) == ("holds", None, None)
+    assert (unmet.verdict, unmet.never_met) == ("holds", "n = 2")
+
+
 def test_a_check_that_does_not_finish_claims_nothing():
     slow = (
         "VAR far : 0..99; ASSIGN init(far) := 0; next(far) := min(far + 1, 99); INVARSPEC far = 90 -> far > 0"

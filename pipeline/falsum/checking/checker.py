@@ -22,6 +22,7 @@ from falsum.logic.verdict import Verdict
 DEADLOCK, FAIR_START, STATES = -3, -2, -1  # the keys of the goals about the model itself
 _PATH_LOGICS = ("CTL", "LTL", "MIN", "MAX")  # they speak of infinite fair paths only
 _IGNORING_COMPASSION = ("CTL", "MIN", "MAX")
+_BEHIND_DEADLOCK = "it is open whether a deadlock hides a state that breaks it"
 _CAVEATS = {
     "no-property": "The model states no property, so nothing was checked. Give one with -p.",
     "no-initial-state": "The model has no initial state, so there is nothing to check.",
@@ -66,6 +67,7 @@ class Checker:
                 self.goals[STATES] = Goal(STATES, "STATES", cone=self.system.everything)
             scheduler.run(self.system, self.goals.values(), self._accept)
             self._look_behind_deadlocks()
+            self.vacuity.withdraw(self.doubted)
         if not model.properties:
             self._caution("no-property")
         for key, subject in ((DEADLOCK, "a deadlock is reachable"), (FAIR_START, "any path is fair")):
@@ -112,6 +114,8 @@ class Checker:
                 self._caution("no-fair-path", path=self._initial_state(math.inf))
             elif answer.key in self.vacuity.goals:
                 self._close(self.vacuity.take(answer.key, bool(answer.holds)))
+                if answer.holds and self._may_miss_deadlocks(answer):
+                    self.doubted[answer.key] = _BEHIND_DEADLOCK
             elif self.goals[answer.key].is_property:
                 self._take_verdict(answer)
         except ReplayError as error:
@@ -155,11 +159,14 @@ class Checker:
     def _await_checks_on_model(self, goal: Goal, proof: Answer) -> None:
         if goal.logic in _PATH_LOGICS and FAIR_START in self.goals:
             self.goals[FAIR_START].optional = False
-        if goal.key in self.model.blind_to_deadlocks:
-            return
-        if goal.logic in ("CTL", "LTL") and DEADLOCK in self.goals and not proof.covers_dead_ends:
-            self.doubted[goal.key] = "it is open whether a deadlock hides a state that breaks it"
+        if self._may_miss_deadlocks(proof):
+            self.doubted[goal.key] = _BEHIND_DEADLOCK
             self.goals[DEADLOCK].optional = False
+
+    def _may_miss_deadlocks(self, proof: Answer) -> bool:
+        if proof.covers_dead_ends or proof.key in self.model.blind_to_deadlocks:
+            return False
+        return self.goals[proof.key].logic in ("CTL", "LTL") and DEADLOCK in self.goals
 
     def _look_behind_deadlocks(self) -> None:
         """Checks again what holds on the infinite paths, now with the paths that end."""

@@ -55,6 +55,11 @@ class Vacuity:
         self._answers[key] = holds
         return [other for other in self.keys_of[self._asked[key][0].key] if holds and other > key]
 
+    def withdraw(self, keys: Iterable[int]) -> None:
+        """Their answers cannot be relied on."""
+        for key in keys:
+            self._answers.pop(key, None)
+
     def marked(self, key: int, result: PropertyResult, quote: Callable[[Formula], str]) -> PropertyResult:
         """For a property that holds."""
         unanswered = [self._asked[own][1] for own in self.keys_of[key] if own not in self._answers]
