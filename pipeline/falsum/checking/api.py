@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeGuard
 
 from falsum.checking.result import CheckResult, Iteration, PropertyResult, StateSpace
 from falsum.checking.scheduler import Scheduler
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from falsum.checking.boolean import BooleanSystem
     from falsum.checking.frontends.model import Model
 
+File = str | os.PathLike[str]
+
 VACUITY_EFFORTS = ("quick", "full", "off")
 
 
@@ -26,11 +28,11 @@ def _suffix(model: object) -> str:
     return Path(model).suffix.lower() if isinstance(model, str | os.PathLike) else ""
 
 
-def is_promela(model: object) -> bool:
+def is_promela(model: object) -> TypeGuard[File]:
     return _suffix(model) in (".pml", ".prom", ".promela")
 
 
-def is_aiger(model: object) -> bool:
+def is_aiger(model: object) -> TypeGuard[File]:
     return _suffix(model) in (".aig", ".aag")
 
 
@@ -40,7 +42,7 @@ def is_checkable(model: object) -> bool:
 
 
 def check(
-    model: str | os.PathLike[str] | BooleanSystem,
+    model: File | BooleanSystem,
     properties: str | Formula | Sequence[str | Formula] = (),
     *,
     seconds: float | None = None,
@@ -50,10 +52,10 @@ def check(
     library: str | None = None,
     states: bool = False,
     vacuity: str = "quick",
-    evidence: str | os.PathLike[str] | None = None,
+    evidence: File | None = None,
     fair: bool = False,
     define: str | Sequence[str] = (),
-    include: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
+    include: File | Sequence[File] = (),
     on_iteration: Callable[[Iteration], None] | None = None,
     on_violation: Callable[[PropertyResult], None] | None = None,
 ) -> CheckResult:
@@ -78,7 +80,7 @@ def check(
         raise unknown_name("effort for vacuity", vacuity, VACUITY_EFFORTS)
     preprocessing = Preprocessing.of(define, include)
     extra = [properties] if isinstance(properties, str | Formula) else list(properties)
-    if isinstance(model, str | os.PathLike) and is_promela(model):
+    if is_promela(model):
         from falsum.checking.spin.checker import check_promela
 
         if evidence is not None:
@@ -87,9 +89,8 @@ def check(
     if fair or engine == "spin":
         raise FalsumError("SPIN and its fairness are for Promela (.pml). In SMV, write FAIRNESS running.")
     with Scheduler(settings, on_iteration) as scheduler:  # its first worker loads while the model is read
-        result = check_model(
-            loaded := read_model(model, extra, preprocessing), scheduler, states, vacuity, evidence
-        )
+        loaded = read_model(model, extra, preprocessing)
+        result = check_model(loaded, scheduler, states, vacuity, evidence)
     result.iterations = tuple(scheduler.iterations)
     result.last_inputs_count = is_aiger(model)
     result.explore = None if states else partial(_explore, loaded.again, settings)
@@ -97,11 +98,9 @@ def check(
 
 
 def read_model(
-    model: str | os.PathLike[str] | BooleanSystem,
-    extra: Sequence[str | Formula],
-    preprocessing: Preprocessing,
+    model: File | BooleanSystem, extra: Sequence[str | Formula], preprocessing: Preprocessing
 ) -> Model:
-    if not (isinstance(model, str | os.PathLike) and is_aiger(model)):
+    if not is_aiger(model):
         from falsum.checking.frontends.smv.frontend import SmvModel
         from falsum.checking.frontends.smv.reader import Source
 
@@ -115,11 +114,7 @@ def read_model(
 
 
 def check_model(
-    model: Model,
-    scheduler: Scheduler,
-    states: bool,
-    vacuity: str = "quick",
-    evidence: str | os.PathLike[str] | None = None,
+    model: Model, scheduler: Scheduler, states: bool, vacuity: str = "quick", evidence: File | None = None
 ) -> CheckResult:
     from falsum.checking.checker import Checker
     from falsum.checking.evidence import clear_evidence, write_evidence

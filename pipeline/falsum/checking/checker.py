@@ -96,9 +96,8 @@ class Checker:
         goals = [] if system.never_blocks or blind else [Goal(DEADLOCK, "DEADLOCK", optional=True)]
         if logics.intersection(_PATH_LOGICS) and (system.compassion or not system.all_states_fair):
             logic = "LTL" if system.compassion else "CTL"
-            goals.append(
-                Goal(FAIR_START, logic, (Constant(False),), optional=True)
-            )  # any fair path breaks it
+            # Any fair path breaks it.
+            goals.append(Goal(FAIR_START, logic, (Constant(False),), optional=True))
         return goals
 
     def _initial_state(self, deadline: float) -> Witness | None:
@@ -199,13 +198,9 @@ class Checker:
 
     def _finished(self, key: int) -> PropertyResult:
         if key not in self.results:
-            stated, reasons = (
-                self.model.properties[key],
-                "; ".join(dict.fromkeys(self.scheduler.reasons[key])),
-            )
-            return replace(
-                stated, reason=stated.reason or reasons or "the engine can neither prove nor refute it"
-            )
+            stated = self.model.properties[key]
+            reason = stated.reason or "; ".join(dict.fromkeys(self.scheduler.reasons[key]))
+            return replace(stated, reason=reason or "the engine can neither prove nor refute it")
         result, goal = self.results[key], self.goals[key]
         if result.verdict == Verdict.HOLDS or goal.logic == "CTL":  # a real run refutes the others
             result = replace(result, caveats=tuple(c for c in self.caveats if _bears_on(c, goal)))

@@ -65,6 +65,7 @@ class _Checker:
         self.implications: set[str] = set()  # the formulas written with one, by name
         self.refused: set[str] = set()  # the formulas that this SPIN cannot translate, by name
         self.provable = True
+        self.generated = ""  # the text that SPIN was given
 
     def _claims(self) -> dict[str, Claim]:
         """Each formula as SPIN has read it."""

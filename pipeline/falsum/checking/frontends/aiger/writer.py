@@ -20,7 +20,7 @@ def add_gates(graph: Graph, circuit: Circuit, literals: list[int], leaves: dict[
 
 def as_binary(graph: Graph, comment: str = "") -> bytes:
     """Without symbols, justice and fairness."""
-    counts = [graph.inputs, *map(len, (graph.latches, graph.outputs, graph.gates))]
+    counts = [graph.inputs, len(graph.latches), len(graph.outputs), len(graph.gates)]
     counts += [len(graph.bad), len(graph.constraints)] if graph.bad or graph.constraints else []
     lines = [" ".join(map(str, ["aig", graph.first_gate - 1 + len(graph.gates), *counts]))]
     for variable, (following, reset) in enumerate(graph.latches, graph.first_latch):

@@ -17,6 +17,7 @@ from falsum.checking.frontends.smv.tokens import FUNCTIONS, Token, Tokens
 from falsum.logic.formula import UNBOUNDED, Window
 
 TIGHTEST = 100
+_PRIMARY_STARTS = {"name", "self", "TRUE", "FALSE", "bits", "(", "{", "[", "case", "CONSTARRAY", *FUNCTIONS}
 _BITS_PER_DIGIT = {"b": 1, "o": 3, "h": 4}
 _MAX_DIGITS = 1300  # of a number: more than the widest word holds
 
@@ -126,19 +127,7 @@ class ExpressionReader:
         kind, text, place, _ = tokens.ahead
         if kind == "number":
             return Node("constant", place, value=self.natural())
-        if kind not in (
-            "name",
-            "self",
-            "TRUE",
-            "FALSE",
-            "bits",
-            "(",
-            "{",
-            "[",
-            "case",
-            "CONSTARRAY",
-            *FUNCTIONS,
-        ):
+        if kind not in _PRIMARY_STARTS:
             raise tokens.unexpected("an expression")
         token = tokens.take()
         match kind:
