@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pytest
+import yaml
 from logs import writers
 from logs.writers import FAST, GEAR, SLOW, SPEED, WRITERS
 
@@ -38,6 +39,7 @@ def test_each_signal_keeps_its_own_samples(recording):
     assert read_trace(recording, ["box.gear"]).time.tolist() == SLOW.tolist()
 
 
+@pytest.mark.slow
 def test_the_verbs(recording, capsys):
     assert monitor("always(box.gear == 2 implies car.speed < 9)", recording) == VIOLATED
     assert monitor("always[0,0.75](car.speed < 5)", recording, "--between", "hold") == HOLDS
@@ -99,12 +101,25 @@ def test_names_of_fields_and_instances(tmp_path):
     assert monitor('always("/car/speed" <= car.wheels[0] and mode == "run")', bag) == HOLDS
 
 
+def test_a_bag_whose_index_differs_from_its_files_loses_no_message(tmp_path):
+    index = writers.bag(tmp_path / "bag") / "metadata.yaml"
+    facts = yaml.safe_load(index.read_text())
+    never = {"sec": 0, "nsec": 0}
+    profile = {"history": "keep_last", "depth": 1, "reliability": "reliable", "durability": "volatile"}
+    profile |= {"liveliness": "automatic", "avoid_ros_namespace_conventions": False}
+    profile |= dict.fromkeys(["deadline", "lifespan", "liveliness_lease_duration"], never)
+    for topic in facts["rosbag2_bagfile_information"]["topics_with_message_count"]:
+        topic["topic_metadata"]["offered_qos_profiles"] = [profile]
+    index.write_text(yaml.safe_dump(facts))
+    assert read_trace(index.parent, ["car.speed"])["car.speed"].tolist() == SPEED.tolist()
+
+
 def test_a_topic_that_cannot_be_decoded_is_named(tmp_path, capsys):
     path = writers.json_mcap(tmp_path / "a.mcap")
     assert main(["list", str(path)]) == 0
-    assert "/camera is not read: it is in protobuf" in capsys.readouterr().out
+    assert "/camera is not read. It is in protobuf" in capsys.readouterr().out
     assert monitor("always(camera.x < 1)", path) == QUESTION
-    assert "it is in protobuf" in capsys.readouterr().err
+    assert "It is in protobuf" in capsys.readouterr().err
 
 
 def test_samples_marked_invalid_decide_nothing(tmp_path, signal):

@@ -74,6 +74,7 @@ def test_stamps_without_a_unit_are_asked_about(follow, capsys):
     assert "--time-unit" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(24))
 def test_a_stream_gets_the_verdict_of_its_file(follow, tmp_path, capsys, seed):
     rng = random.Random(seed)

@@ -401,6 +401,7 @@ def test_a_bad_file_does_not_hide_the_others(save, capsys):
     assert result["explanation"] == "speed reached 1234 at time 2 (limit 1000)"
 
 
+@pytest.mark.slow
 def test_the_verb_writes_a_page_without_mlflow(save, tmp_path):
     code = "import sys; from falsum.cli.main import main; print(main(sys.argv[1:]), 'mlflow' in sys.modules)"
     words = ["monitor", "always(speed < 1000)", save(CLEAN), "--report", "pages"]

@@ -74,7 +74,7 @@ class Recording(Log):
                 error.args = (" ".join([str(error), *self.notes]),)
             raise
         if not places:
-            raise FalsumError("There is no signal to read.")
+            raise FalsumError(" ".join(["There is no signal to read.", *self.notes]))
         signals, skipped = {}, []
         for name, one in self.series(places, request).items():
             if one.values.size and one.values.ndim == 1 and one.values.dtype.kind in "fiubUO":

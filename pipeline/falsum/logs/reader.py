@@ -49,7 +49,7 @@ def contents(path: Path) -> tuple[list[Header], list[str]]:
     """A log's signals, and notes on any that cannot be read."""
     with naming(path):
         log = open_log(path, Request(partial=True))
-    return log.headers, log.notes
+    return log.headers, [*log.notes, str(log.flaw)] if log.flaw else log.notes
 
 
 def _settled(log: Log, request: Request) -> tuple[Trace, list[str]]:

@@ -37,15 +37,15 @@ class Topics(Recording):
 
     @abstractmethod
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
-        """In the order of their stamps. Raises FalsumError for a topic that it cannot decode."""
+        """In the order of their stamps. It may raise anything on a topic that it cannot decode."""
 
     def _add_fields(self, topic: str, prefix: str) -> None:
-        with through_library(self.kind):
-            try:
+        try:
+            with through_library(self.kind):
                 _, _, first = next(self.messages([topic]), (topic, 0, {}))
-            except FalsumError as error:  # the other topics may be all that is wanted
-                self.notes.append(str(error))
-                return
+        except FalsumError as error:  # the other topics may be all that is wanted
+            self.notes.append(f"{topic} is not read. {error}")
+            return
         for path in _paths(first):
             field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
             aliases = [topic + field, topic + field.replace(".", "/"), field.lstrip(".")]

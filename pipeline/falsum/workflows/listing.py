@@ -15,6 +15,7 @@ from falsum.workflows.config.groups import config_folders, description, option_n
 from falsum.workflows.config.hydra_bridge import read_option
 from falsum.workflows.models import load_model
 
+_NO_LOGS = (".py", ".fmu", ".smv", ".pml", ".aig", ".aag", ".stl", ".yaml")
 PLURALS = {
     "model": "models",
     "requirement": "requirements",
@@ -28,11 +29,7 @@ PLURALS = {
 
 def is_log(what: str) -> bool:
     """Whether it names a file or a folder that is no model, and does not just share a group's name."""
-    is_other = what.lower().endswith((".py", ".fmu")) or what in (
-        *PLURALS,
-        *PLURALS.values(),
-        *options("model"),
-    )
+    is_other = what.lower().endswith(_NO_LOGS) or what in (*PLURALS, *PLURALS.values(), *options("model"))
     return not is_other and (Path(what).exists() or (":" not in what and bool(Path(what).suffix)))
 
 

@@ -53,7 +53,7 @@ def _decoder(schema: Any, channel: Any) -> Callable[[bytes], Any]:
         return json.loads
     if schema is None or schema.encoding not in ("ros1msg", "ros2msg"):
         encoding = schema.encoding if schema else channel.message_encoding
-        raise FalsumError(f"{channel.topic} is not read: it is in {encoding}, not ros1msg, ros2msg or JSON.")
+        raise FalsumError(f"It is in {encoding}, not ros1msg, ros2msg or JSON.")
     from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
     is_ros1, store = schema.encoding == "ros1msg", get_typestore(Stores.EMPTY)

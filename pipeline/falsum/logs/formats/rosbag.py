@@ -27,7 +27,7 @@ class Bag(Topics):
             from rosbags.typesys import Stores, get_typestore
 
             # Bags from before ROS 2 Iron do not define their messages, so only the standard ones can be read.
-            self.bag = AnyReader([path], default_typestore=get_typestore(Stores.ROS2_HUMBLE))
+            self.bag = AnyReader(_sources(path), default_typestore=get_typestore(Stores.ROS2_HUMBLE))
             self.bag.open()
             weakref.finalize(self, self.bag.close)
             topics, start = list(self.bag.topics), self.bag.start_time
@@ -37,6 +37,20 @@ class Bag(Topics):
         connections = [one for one in self.bag.connections if one.topic in topics]
         for one in connections:
             if one.msgtype not in self.bag.typestore.fielddefs:
-                raise FalsumError(f"{one.topic} is not read: the bag does not define {one.msgtype}.")
+                raise FalsumError(f"The bag does not define {one.msgtype}.")
+        count = 0
         for connection, stamp, data in self.bag.messages(connections):
             yield connection.topic, stamp, self.bag.deserialize(data, connection.msgtype)
+            count += 1
+        if count < (stated := sum(one.msgcount for one in connections)):
+            raise FalsumError(f"Only {count} of the {stated} messages on {', '.join(topics)} can be read.")
+
+
+def _sources(path: Path) -> list[Path]:
+    """A folder's own files: rosbags skips a topic whose settings there differ from those in metadata.yaml."""
+    from rosbags.rosbag2 import Reader
+
+    if not path.is_dir():
+        return [path]
+    with Reader(path) as folder:  # which checks that no file is missing
+        return [path] if folder.compression_mode else sorted([*path.glob("*.db3"), *path.glob("*.mcap")])
