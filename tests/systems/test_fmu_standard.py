@@ -297,3 +297,12 @@ def test_an_outputs_initial_state_is_found_through_its_alias(sled, state):
     changes = [('name="body.v[1]"', f'name="{state}"'), ("</ModelVariables>", f"{output}</ModelVariables>")]
     model = sled(2, description=changes, parameters={"speed": (0, 5)})
     assert model.simulate(force=0, speed_0=3)["speed"][-1] == pytest.approx(3)
+
+
+@pytest.mark.parametrize("verb", ["Get", "Set"])
+def test_an_fmu_that_only_claims_to_save_its_state_is_searched_all_the_same(sled, verb):
+    model = sled(2, [(f"STATE({verb})", "unexported")], interface="cosimulation")
+    result, _ = search(
+        model, "always(body.v[1] < 99)", initial=[{"force": 1}, {"force": 1 + (model.time > 2)}]
+    )
+    assert (len(result.failures), result.stopped_early, model.snapshots) == (0, 0, False)

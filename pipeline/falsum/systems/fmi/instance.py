@@ -1,8 +1,8 @@
 """Loading an FMU's library and making an instance of it."""
 
 import weakref
-from collections.abc import Callable
-from contextlib import chdir
+from collections.abc import Callable, Iterator
+from contextlib import chdir, contextmanager
 from ctypes import CDLL, byref
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,7 @@ from fmpy import fmi2, fmi3
 from fmpy.fmi1 import FMICallException
 from fmpy.logging import addLoggerProxy
 
-from falsum.errors import FalsumError
+from falsum.errors import FalsumError, SimulationError
 from falsum.systems.fmi.description import capabilities, platforms
 from falsum.systems.fmi.messages import Messages
 
@@ -31,6 +31,18 @@ class LoadError(Exception):
 
 class EndedError(Exception):
     """The FMU asks to end the simulation."""
+
+
+class SnapshotError(SimulationError):
+    """The FMU cannot get or set its state, though its description says so."""
+
+
+@contextmanager
+def _handling_state() -> Iterator[None]:
+    try:
+        yield
+    except (FMICallException, FalsumError) as error:
+        raise SnapshotError(f"The FMU's state cannot be saved or restored: {error}") from None
 
 
 def discarded(error: Exception) -> bool:
@@ -55,6 +67,7 @@ class Instance:
             raise LoadError(error) from None
         self._free = weakref.finalize(self, self.fmu.freeInstance)
 
+    @_handling_state()
     def snapshot(self) -> "bytes | OwnState":
         state = self.fmu.getFMUState()
         if self._serializes:
@@ -69,6 +82,7 @@ class Instance:
         if self.is_open:
             self.fmu.freeFMUState(state)
 
+    @_handling_state()
     def restore(self, snapshot: "bytes | OwnState") -> None:
         if isinstance(snapshot, OwnState):
             self.fmu.setFMUState(snapshot.state)

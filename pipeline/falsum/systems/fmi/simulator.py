@@ -13,6 +13,7 @@ import fmpy
 from falsum.errors import FalsumError, SimulationError
 from falsum.processes import Child, Ended, Parent, scratch_folder
 from falsum.systems.fmi.description import Scalar, capabilities, read, scalars
+from falsum.systems.fmi.instance import SnapshotError
 from falsum.systems.fmi.run import SHORTENING, DiscardError, FatalError, FmuRun
 from falsum.systems.stepping.driver import Branching, Driver
 from falsum.systems.stepping.run import Job
@@ -33,6 +34,7 @@ class Simulator(Steppable):
     fixed: Mapping[str, Any]
     outputs: list[str]
     unpacked: str | None = None  # the folder of the process that started this one
+    state_fails: bool = False  # getting or setting its state has failed, so it is not tried again
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: vars(self)[key] for key in self.__dataclass_fields__}
@@ -67,7 +69,9 @@ class Simulator(Steppable):
     @property
     def branching(self) -> Branching:
         able = capabilities(self.description, self.interface).canGetAndSetFMUstate and self.short_runs
-        return Branching(_SNAPSHOTS if able else 0, anywhere=self.interface == "cosimulation")
+        return Branching(
+            _SNAPSHOTS if able and not self.state_fails else 0, anywhere=self.interface == "cosimulation"
+        )
 
     def record(self, name: str) -> str | None:
         if name not in self.scalars:
@@ -89,6 +93,10 @@ class Simulator(Steppable):
         job = replace(job, parameters={**job.parameters, SHORTENING: shortening})
         try:
             return self._in_new_process(job) if self._needs_process else super().simulate(job, driver)
+        except SnapshotError:
+            self.state_fails = True
+            driver.close()
+            return super().simulate(job, driver)
         except FatalError:
             driver.close()  # its snapshots may need the instance
             raise
