@@ -9,6 +9,7 @@ The strategies were developed on seeds from 1,000 up.
 
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from statistics import geometric_mean
 from typing import Any, NamedTuple
 
@@ -16,6 +17,8 @@ import numpy as np
 from scipy.signal import lfilter
 
 import falsum
+from falsum.search.judge import Judge
+from falsum.search.loop import Search
 from falsum.search.strategies.auto.proposer import BUILT_IN as PROPOSERS
 
 # Mean simulations of the best tool of ARCH-COMP 2025, as quoted in Table 1 of arXiv 2609.20752
@@ -53,6 +56,25 @@ def trials(problem: tuple[falsum.Model, Any], seeds: range, budget: int, **optio
             trace = problem[0].simulate(**counterexample.values)
             assert falsum.evaluate(problem[1], trace).verdict == "violated"
             found += 1
+    return Trials(spent, found, len(seeds))
+
+
+def rounds(problem: tuple[falsum.Model, Any], seeds: range, budget: int, workers: int) -> Trials:
+    """Counts rounds in which `auto` is asked for one input a worker, and then told of them all."""
+    spent = found = 0
+    for seed in seeds:
+        search = Search(*problem, seed=seed)
+        model, strategy, judge = search.model, search.strategy, Judge(*problem)
+        for _ in range(budget // workers):
+            spent, violated = spent + 1, False
+            for proposal in [strategy.ask() for _ in range(workers)]:
+                trace = model.simulate(**proposal.stimulus.values(model))
+                observation = replace(judge.observe(proposal, trace), digest=strategy.digest(trace))
+                strategy.tell(observation)
+                violated |= observation.violated
+            if violated:
+                found += 1
+                break
     return Trials(spent, found, len(seeds))
 
 

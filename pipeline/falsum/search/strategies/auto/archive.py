@@ -136,7 +136,7 @@ class Archive:
         """How much slope the runs show."""
         least = self._scores()[:, :, 1:].min(2).round(_DIGITS)
         self.blind = len(least) > 1 and not np.ptp(least, axis=0).any()
-        if self.blind or all(_tied(goal) and len(set(goal)) <= _FEW_LEVELS for goal in least.T):
+        if self.blind or all(map(_terraced, least.T)):
             self.flatness = 2
         else:
             self.flatness = int(_tied(np.array([run.robustness for run in self.runs])))
@@ -213,3 +213,10 @@ class Archive:
 def _tied(values: np.ndarray) -> bool:
     ties = np.unique(values, return_counts=True)[1]
     return bool(ties[0] >= _FLAT_TIES) or len(values) >= 2 * len(ties) + _FLAT_SURPLUS
+
+
+def _terraced(scores: np.ndarray) -> bool:
+    """Whether they take a few levels, and the best has been reached too often to be the start of a slope."""
+    return (
+        _tied(scores) and len(set(scores)) <= _FEW_LEVELS and (scores == scores.min()).sum() >= _FLAT_SURPLUS
+    )

@@ -49,7 +49,9 @@ class Foresight:
         worst = np.full((population.size, self._cells + 1), -FAR)
         signals = self.objective.signals([known.get(k, worst) for k in range(len(self.objective.leaves))])
         monitor = self.objective.monitor(self._stride * self.space.step, self._cells + 1, periods=1)
-        bound = self.objective.scores(monitor.robustness(signals, clip=False)[:, None])[:, 1].min(0)
+        bound = self.objective.scores(monitor.robustness(signals, clip=False).clip(-FAR, FAR)[:, None])[
+            :, 1
+        ].min(0)
         safe_time = np.mean([margin > 0 for margin in known.values()], axis=(0, 2))
         return np.where(bound > 0, np.minimum(bound, FAR) + _SLOPE * safe_time, 0)
 

@@ -198,11 +198,10 @@ class Objective:
 
     def decisive(self, moments: np.ndarray, goal: int, period: int) -> tuple[float, float]:
         """The stretch of time that settles a score, from one run's values by [part, moment]."""
-        among = np.arange(MOMENTS).reshape(PERIODS, -1)[period - 1] if period else np.arange(MOMENTS)
-        least = moments[:, among].min(1)
+        least = moments[:, _moments_of(period)].min(1)
         score = fold(self.goals[goal], least)
         part = min(map(int, f.signal_names(self.goals[goal])), key=lambda k: abs(least[k] - score))
-        formula = self._during(self.parts[part], int(among[moments[part, among].argmin()]), MOMENTS)
+        formula = self._during(self.parts[part], closest_moment(moments[part], period), MOMENTS)
         start = formula.window.low if isinstance(formula, f.Always) else 0.0
         return start, min(horizon(formula), self._duration) if is_bounded(formula) else self._duration
 
@@ -232,6 +231,16 @@ def _over_strict_margins(node: Formula) -> Formula:
     if isinstance(node, f.Compare) and isinstance(node.left, f.Signal):
         return replace(node, left=f.Signal(f"strict {node.left.name}"))
     return node.with_children([_over_strict_margins(child) for child in node.children])
+
+
+def closest_moment(values: np.ndarray, period: int) -> int:
+    """Of one part's values by moment, the least within a period, or within the whole run for period 0."""
+    among = _moments_of(period)
+    return int(among[values[among].argmin()])
+
+
+def _moments_of(period: int) -> np.ndarray:
+    return np.arange(MOMENTS).reshape(PERIODS, -1)[period - 1] if period else np.arange(MOMENTS)
 
 
 def by_period(moments: np.ndarray) -> np.ndarray:

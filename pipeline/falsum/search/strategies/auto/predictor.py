@@ -29,7 +29,9 @@ class Predictor:
         runs: list[ArchivedRun],
         weights: np.ndarray,
         target: Target,
+        pinned: bool = False,
     ) -> None:
+        self.pinned = pinned  # it holds only for the anchor's parameters
         self.model, self.target, self._archive = model, target, archive
         self.fade = 0 if model.local else _FADE
         self._monitor = archive.objective.monitor(model.edges[1] * archive.space.step, model.steps + 1)
@@ -43,9 +45,8 @@ class Predictor:
         self._offsets = by_period(anchor.moments)[..., None] - self._values(
             observed[: model.margins, :1], {k: margin[:1] for k, margin in known.items()}
         )
-        self._offsets[np.abs(self._offsets) > JUMP / 2 * (1 if known else FAR)] = (
-            0  # a condition that the steps misjudge
-        )
+        if known:  # a jump is no error to carry over: the model's steps only misjudged a condition
+            self._offsets[np.abs(self._offsets) > JUMP / 2] = 0
 
         def error(these: np.ndarray, those: np.ndarray, axes: tuple[int, int]) -> float:
             return float(np.abs(these - those).mean(axes) @ weights / weights.sum()) + TINY

@@ -26,14 +26,15 @@ _YOUNG, _NEARLY_AS_GOOD = 8, 0.6
 # From so many runs on, no violation deeper than such a number of spreads is sought: it would only lead
 # farther from what is known.
 _DEPTH_FROM, _DEPTH = 3, (0.2, 2)
-# After so many misses, this share of searches is charged such a share of the model's recent optimism.
-_CAREFUL_FROM, _CAREFUL, _HEEDED = 2, 0.6, (0.2, 1.0)
+# After those misses, this share of searches is charged such a share of the model's recent optimism.
+_CAREFUL, _HEEDED = 0.6, (0.2, 1.0)
 _WARY = 0.85  # how often failed runs are avoided; not always, since failures may strike at random
 _DETAIL_COST = 0.06  # in misfits, for e times as many control points
 _BEYOND_DOUBT = 2  # in misfits: a predicted violation this deep needs no more search
 # The effort of the search in one model, which keeps a proposal to tens of milliseconds.
 _ROUNDS, _GENERATIONS, _CHILDREN, _DRAWN, _CORNERS = 5, 6, 192, 128, 24
 _NUDGE = 0.05  # of a level, to measure a slope
+_MOST_NUDGES = 480  # beyond so many levels, neighbouring steps are nudged together: each costs a prediction
 _STEP_LENGTHS = (1.0, 0.3)  # against the slope: to the bound, or part of the way
 _LEAST_SLOPES = (1e-4, 0.02, 0.1, 0.4)  # as shares of the steepest: from moving every level to moving a few
 
@@ -68,7 +69,7 @@ class Learned(Proposer):
         now = float(target.of(anchor.scores))
         corners = self._corners()
         # After misses, the model is often trusted only near the anchor, as far as its last errors allow.
-        careful = self._misses >= _CAREFUL_FROM and self.rng.random() < _CAREFUL
+        careful = self._misses >= _PATIENCE and self.rng.random() < _CAREFUL
         caution = log_uniform(self.rng, *self.caution) * abs(now)
         if careful:
             predictor.fade, caution = 0, caution + self._optimism * log_uniform(self.rng, *_HEEDED)
@@ -108,6 +109,8 @@ class Learned(Proposer):
 
         def cost(population: Population) -> np.ndarray:
             """A predicted gain must pay for its distance, and for detail finer than the model's own error."""
+            if predictor.pinned:
+                population.parameters[:] = tried.parameters[0]
             score, distance = predictor(population)
             detail = _DETAIL_COST * predictor.misfit * np.log(population.counts).sum(1)
             costs = np.maximum(score, deep_enough) + caution * distance + detail
@@ -142,9 +145,11 @@ def descents(
         return member
     levels = model.inputs_of(member)
     _, inputs, steps = levels.shape
-    nudges = np.eye(inputs * steps + 1, inputs * steps, -1).reshape(-1, inputs, steps)
+    blocks = min(steps, max(1, _MOST_NUDGES // inputs))
+    block = np.arange(steps) * blocks // steps
+    nudges = np.eye(inputs * blocks + 1, inputs * blocks, -1).reshape(-1, inputs, blocks)[..., block]
     scores = predict(levels + _NUDGE * nudges, model.parameters_of(member).repeat(len(nudges), 0))
-    slope = (scores[1:] - scores[0]).reshape(inputs, steps)
+    slope = (scores[1:] - scores[0]).reshape(inputs, blocks)[:, block]
     by_steepness = 2 * slope / (np.abs(slope).max(0) + TINY)  # so that the best of several choices wins
     moves = [(length, least) for length in _STEP_LENGTHS for least in _LEAST_SLOPES]
     population = space.blank(len(moves))

@@ -14,6 +14,7 @@ from falsum.search.strategies.auto.archive import Archive, ArchivedRun, Target
 from falsum.search.strategies.auto.proposer import Offer, Proposer
 from falsum.surrogates.sampling import weighted_index
 
+_PRIOR = 1.2  # it applies to few systems, and is the best there
 _MOVED = 1e-5  # a margin has moved once it differs by this share from its start: more than rounding
 _AT_ONCE = 0.02  # a margin that moves within this share of the run shows no threshold
 _CONTRAST = 1.5  # nor does one whose latest onset is less than this multiple of its earliest
@@ -22,7 +23,7 @@ _ALL_INPUTS = 0.85  # the share of brackets that cut every input, and not one al
 _OVERSHOOT = 1.2  # a bracket ends a little after the onset, so that a threshold without delay lies inside
 _NARROW = 0.015  # a bracket is closed at this share of its end, after about six cuts
 _TRIAL_CUTS = 2  # so many fruitless cuts that never leave the margin flat suggest that these levels cannot
-_PATIENCE = 4  # so many fruitless cuts halve the prior
+_PATIENCE = 4  # on a plateau, so many fruitless cuts quarter the prior
 
 
 @dataclass
@@ -47,8 +48,8 @@ class Bisection(Proposer):
 
     @property
     def prior(self) -> float:
-        """A bracket takes many runs once it is opened, so fruitless ones are remembered."""
-        return 1 / (1 + self._wasted / _PATIENCE)
+        """A bracket takes many runs once it is opened, so on a plateau fruitless ones are remembered."""
+        return _PRIOR / (1 + self.archive.flat * self._wasted / _PATIENCE) ** 2
 
     @property
     def urgent(self) -> bool:

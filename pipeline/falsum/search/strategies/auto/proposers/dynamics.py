@@ -1,5 +1,7 @@
 """Learns the system's dynamics from whole traces, and searches the learned model."""
 
+from bisect import bisect
+
 import numpy as np
 
 from falsum.search.strategies.auto.archive import ArchivedRun, Target
@@ -14,7 +16,9 @@ _URGENT_RUNS = 12  # until then, nothing else learns as much from so few runs
 _BEST, _LATEST = 8, 2  # runs to learn from: the latest show where the last models were wrong
 _WEIGHT_DECAY = 0.7  # a run counts as its rank to this negative power, so the fit is best near the best
 _NONLINEAR_FITS, _LINEAR_FITS = 6, 2  # a proposal; each takes a few milliseconds
-_SETTLED = 24  # runs; from then on the winning structure changes slowly, and half as many are fitted
+# Twice as many in the first runs, which decide most searches; half as many once the winner changes slowly.
+_STAGES, _EFFORTS = (7, 24), (2, 1, 0.5)
+_PINNED = 0.5  # once the first models have failed, the share that keep to the anchor's parameters
 
 
 class LearnedDynamics(Learned):
@@ -32,26 +36,32 @@ class LearnedDynamics(Learned):
 
     def predictors(self, anchor: ArchivedRun, target: Target) -> list[Predictor]:
         archive, rng = self.archive, self.rng
-        runs = list(dict.fromkeys([anchor, *archive.ranked(target)[:_BEST], *archive.runs[-_LATEST:]]))
+        runs = archive.ranked(target)
+        # Parameters may change the dynamics in ways that no model here has. Fixed, they cannot.
+        pinned = bool(self.space.parameters) and not self.urgent and rng.random() < _PINNED
+        if pinned:
+            runs = [run for run in runs if (run.member.parameters == anchor.member.parameters).all()]
+        latest = [run for run in archive.runs if run in runs][-_LATEST:]
+        runs = list(dict.fromkeys([anchor, *runs[:_BEST], *latest]))
         weights = np.arange(1, len(runs) + 1) ** -_WEIGHT_DECAY
         prior = StructurePrior(archive.layout.cells, len(self.space.inputs), len(runs), rng)
 
         def fit(structure: Structure) -> Predictor:
             model = Dynamics(archive.layout, runs, weights, structure, rng)
-            return Predictor(archive, model, runs, weights, target)
+            return Predictor(archive, model, runs, weights, target, pinned)
 
         if len(runs) == 1:
             return [fit(prior.nonlinear()) for _ in range(_NONLINEAR_FITS)]
         # The last winner meets one new structure and then crosses of itself, so it improves over proposals.
         champion = self._champion or prior.nonlinear()
         best = fit(champion)
-        thrift = 2 if archive.count >= _SETTLED else 1
-        for k in range(_NONLINEAR_FITS // thrift - 1):
+        effort = _EFFORTS[bisect(_STAGES, archive.count)]
+        for k in range(int(effort * _NONLINEAR_FITS) - 1):
             structure = champion.crossed(prior.nonlinear(), rng) if k else prior.nonlinear()
             if (rival := fit(structure)).misfit <= best.misfit:
                 champion, best = structure, rival
         self._champion = champion
-        return [best, *(fit(prior.linear_response()) for _ in range(_LINEAR_FITS // thrift))]
+        return [best, *(fit(prior.linear_response()) for _ in range(int(effort * _LINEAR_FITS)))]
 
 
 PROPOSER = LearnedDynamics

@@ -4,15 +4,16 @@ import numpy as np
 
 from falsum.inputs.editing import rearranged
 from falsum.inputs.population import Population
-from falsum.inputs.variation import evolve
+from falsum.inputs.variation import evolve, splice
 from falsum.logic.formula import Always, Proposition
 from falsum.logic.structure import horizon, is_bounded
-from falsum.search.strategies.auto.archive import Archive, Target
-from falsum.search.strategies.auto.objective import FAR, MOMENTS, PERIODS, UNMET
+from falsum.search.strategies.auto.archive import Archive, ArchivedRun, Target
+from falsum.search.strategies.auto.objective import FAR, MOMENTS, UNMET, closest_moment
 from falsum.search.strategies.auto.proposer import Offer, Proposer
 from falsum.surrogates.gaussian import Process
 from falsum.surrogates.sampling import log_uniform
 
+_PRIOR, _MATURE = 0.7, 20  # the prior grows over so many runs: with few, bolder moves do more
 _LAGS = (1, 0.6, 0.36, 0.22, 0.14, 0.09, 0.055, 0.03, 0.012, 0)  # in runs: the edges of an instant's past
 _AHEAD = 3  # stretches of its future, as far as the formula looks
 _LOWEST, _OTHERS, _FEWEST = 70, 30, 4  # moments to learn from
@@ -21,6 +22,10 @@ _GENERATIONS, _CHILDREN = 4, 64
 # This share of searches starts from the best of so many changes of timing, most of which lengthen a step.
 _WARPED, _WARPS, _LONGER = 0.35, 8, 0.6
 _UNCHANGED = 0.02  # an input whose means all lie this near the anchor's would repeat its episode
+_KEEP_CONDITION = 0.6  # the share of searches that change nothing until a rare condition has been met
+_LENGTH = 2.0  # the prior length scale: a margin is nearly linear in any one stretch of one input
+_ROUNDING = 1e-6  # margins that differ by less are equal
+_CELLS = 32  # of time, over which the size of a change is measured
 _OPTIMISM = (0.2, 2)  # in deviations of the prediction
 _CAUTION = (0.1, 3)  # in deviations of the margins, for a move across a whole input's range
 
@@ -28,67 +33,91 @@ _CAUTION = (0.1, 3)  # in deviations of the margins, for a move across a whole i
 class Episodes(Proposer):
     """The model is the same at every time, so it suits events, which come when they come."""
 
-    prior = 0.6
-
     def __init__(self, archive: Archive, rng: np.random.Generator) -> None:
         super().__init__(archive, rng)
         self._processes: dict[int, Process] = {}  # by part
 
+    @property
+    def prior(self) -> float:
+        return _PRIOR * min(1, self.archive.count / _MATURE)
+
     def offer(self, target: Target) -> Offer | None:
-        archive, space, rng, objective = self.archive, self.space, self.rng, self.archive.objective
+        objective = self.archive.objective
         goal = objective.goals[target.goal]
-        if archive.blind or not (space.inputs and isinstance(goal, Proposition)):
+        if self.archive.blind or not (self.space.inputs and isinstance(goal, Proposition)):
             return None
         part = int(goal.name)
-        if not isinstance(objective.parts[part], Always):
+        if not isinstance(formula := objective.parts[part], Always):
             return None
-        offsets = self._offsets(objective.parts[part])
-        values = np.array([run.moments[part] for run in archive.runs])
+        offsets = self._offsets(formula)
+        if fitted := self._fit(part, offsets):
+            return Offer(self._search(*fitted, part, offsets, target))
+        return None
+
+    def _fit(self, part: int, offsets: np.ndarray) -> tuple[Process, float] | None:
+        """A process over the moments that came closest and some others; and the deviation of its values."""
+        space, rng, runs = self.space, self.rng, self.archive.runs
+        values = np.array([run.moments[part] for run in runs])
         order = np.argsort(values + 1e-9 * rng.random(values.shape), axis=None)
-        met = values < UNMET
-        usable = order[: met.sum() if objective.conditional(part) and met.any() else (values < FAR).sum()]
+        met = (values < UNMET).sum() if self.archive.objective.conditional(part) else 0
+        usable = order[: met if met >= _FEWEST else (values < FAR).sum()]
         rows = np.append(usable[:_LOWEST], rng.permutation(usable[_LOWEST:])[:_OTHERS])
-        if len(rows) < _FEWEST or np.ptp(values.flat[rows]) < 1e-6:
+        if len(rows) < _FEWEST or np.ptp(values.flat[rows]) < _ROUNDING:
             return None
-        runs, moments = np.unravel_index(rows, values.shape)
-        instants = np.array([run.instants[part] for run in archive.runs])[runs, moments]
-        edges = self._cell(instants)[:, None] + offsets
-        features = self._features(Population.join([archive.runs[k].member for k in runs]), edges)
-        stretches, parameters = edges.shape[1] - 1, space.parameter_axes.sources
-        groups = np.r_[np.tile(np.arange(stretches), len(space.input_axes.sources)), stretches + parameters]
-        margins = values.flat[rows]
-        margins = np.log(margins - margins.min() + np.median(margins - margins.min()) + 1e-6)
-        process = self._processes.setdefault(part, Process(groups.max() + 1, 2.0))
+        instants = np.array([run.instants[part] for run in runs]).flat[rows]
+        members = Population.join([runs[k].member for k in rows // MOMENTS])
+        features = self._features(members, self._cell(instants)[:, None] + offsets)
+        # The inputs share a length scale for each stretch of time, and each parameter has its own.
+        stretches = len(offsets) - 1
+        groups = np.tile(np.arange(stretches), len(space.input_axes.sources))
+        groups = np.append(groups, stretches + space.parameter_axes.sources)
+        above = values.flat[rows] - values.min()
+        margins = np.log(above + np.median(above) + _ROUNDING)  # differences among the best count most
+        process = self._processes.setdefault(part, Process(groups.max() + 1, _LENGTH))
         process.tune(features, groups, margins, rng, _TUNING)
         process.fit(features, groups, margins)
+        return process, margins.std()
 
+    def _search(
+        self, process: Process, unit: float, part: int, offsets: np.ndarray, target: Target
+    ) -> Population:
+        """Changes a good run so as to lower its closest moment."""
+        archive, space, rng = self.archive, self.space, self.rng
         anchor = archive.parent(target, rng)
-        among = (
-            np.arange(MOMENTS).reshape(PERIODS, -1)[target.period - 1]
-            if target.period
-            else np.arange(MOMENTS)
-        )
-        around = self._cell(anchor.instants[part, among[anchor.moments[part, among].argmin()]]) + offsets
-        optimism, caution = log_uniform(rng, *_OPTIMISM), log_uniform(rng, *_CAUTION) * margins.std()
+        moment = closest_moment(anchor.moments[part], target.period)
+        start, cell = anchor.member, self._cell(anchor.instants[part, moment])
+        known = self._features(start, cell + offsets[None])
+        optimism, caution = log_uniform(rng, *_OPTIMISM), log_uniform(rng, *_CAUTION) * unit
 
-        start, known = anchor.member, self._features(anchor.member, around[None])
-
-        def promise(features: np.ndarray) -> np.ndarray:
-            mean, deviation = process.predict(features)
+        def promise(population: Population, edges: np.ndarray) -> np.ndarray:
+            mean, deviation = process.predict(features := self._features(population, edges))
             return mean - optimism * deviation + FAR * (np.abs(features - known).max(1) < _UNCHANGED)
 
-        if space.adaptive and rng.random() < _WARPED:
-            warped, delays = self._warped(start, around[offsets == 0][0], around[-1])
-            best = promise(self._features(warped, around + delays[:, None])).argmin()
-            start, around = warped.take([best]), around + delays[best]
+        kept = self._met_since(anchor, part, moment) if rng.random() < _KEEP_CONDITION else 0
+        if not kept and space.adaptive and rng.random() < _WARPED:
+            warped, delays = self._warped(start, cell, cell + offsets[-1])
+            best = promise(warped, cell + delays[:, None] + offsets).argmin()
+            start, cell = warped.take([best]), cell + delays[best]
 
         def cost(population: Population) -> np.ndarray:
-            return (
-                promise(self._features(population, around[None]))
-                + caution * space.distances(population, start, 32)[:, 0]
-            )
+            if kept:
+                splice(space, start, kept, population)
+            costs = promise(population, cell + offsets[None])
+            if archive.foresight.leaves:
+                costs += FAR * archive.foresight.shortfall(population)
+            return costs + caution * space.distances(population, start, _CELLS)[:, 0]
 
-        return Offer(evolve(space, rng, start, cost, space.capacity, _GENERATIONS, _CHILDREN)[0])
+        return evolve(space, rng, start.take([0]), cost, space.capacity, _GENERATIONS, _CHILDREN)[0]
+
+    def _met_since(self, run: ArchivedRun, part: int, moment: int) -> int:
+        """The tick from which a condition on outputs has been met up to this moment; 0 if there is none."""
+        objective, unmet = self.archive.objective, np.flatnonzero(run.moments[part, : moment + 1] >= UNMET)
+        on_outputs = any(
+            leaf.guard and k not in self.archive.foresight.leaves for k, leaf in enumerate(objective.leaves)
+        )
+        if not (objective.conditional(part) and on_outputs and len(unmet)) or unmet[-1] == moment:
+            return 0
+        return int(run.instants[part, unmet[-1] + 1]) + 1
 
     def _warped(self, member: Population, moment: int, last: int) -> tuple[Population, np.ndarray]:
         """Copies with a stretch before the cell `moment` drawn out or cut; and their delays, in cells."""

@@ -6,7 +6,9 @@ from falsum.search.strategies.auto.archive import Target
 from falsum.search.strategies.auto.proposer import Offer, Proposer
 from falsum.surrogates.sampling import log_uniform
 
-_PRIOR, _PRIOR_WITHOUT_SLOPE = 0.08, 0.35  # it matters where events or ties leave the models little to learn
+_PRIOR, _PRIOR_WITHOUT_SLOPE = 0.08, 1.2  # it matters where events or ties leave the models little to learn
+_PATIENCE = 40  # runs that halve the latter: where repeating helps, it helps soon
+_TRIES = 4  # a motif that is drawn may have too few switches, or be too long to repeat
 _SHORT_MOTIF = 0.6  # the chance that a motif takes in no earlier switch: short ones repeat most often
 _FORMULAS_PACE = 0.9  # how often a formula about events sets the pace
 _LONGEST_STEP = (1, 3)  # otherwise steps are cut to such a multiple of the briefest,
@@ -25,9 +27,13 @@ class Repetition(Proposer):
 
     @property
     def prior(self) -> float:
-        return _PRIOR_WITHOUT_SLOPE if self.archive.objective.about_events or self.archive.flat else _PRIOR
+        without_slope = self.archive.objective.about_events or self.archive.flatness == 1
+        return _PRIOR + without_slope * _PRIOR_WITHOUT_SLOPE / (1 + self.archive.count / _PATIENCE)
 
     def offer(self, target: Target) -> Offer | None:
+        return next(filter(None, (self._repeated(target) for _ in range(_TRIES))), None)
+
+    def _repeated(self, target: Target) -> Offer | None:
         space, rng = self.space, self.rng
         parent = self.archive.parent(target, rng)
         start, end = self.archive.decisive(parent, target)

@@ -8,6 +8,7 @@ from falsum.search.strategies.auto.archive import Target
 from falsum.search.strategies.auto.proposer import Offer, Proposer
 
 _PRIORS = (0.08, 0.2, 2.0)  # by the archive's flatness: without a slope, most other proposers are blind
+_PATIENCE, _MOST_PRIOR = 4, 4.0  # on a plateau, each so many runs without progress add the prior once more
 _CHOICE = 60  # divided by the runs so far: the draws to choose from, since the farthest are mostly corners
 _PLATEAU_DRAWS = 4  # only so that one of them is new
 _UNIFORM = 0.85  # on a plateau; the prior favours extremes, and nothing else would try moderate values
@@ -20,7 +21,8 @@ class Shapes(Proposer):
 
     @property
     def prior(self) -> float:
-        return _PRIORS[self.archive.flatness]
+        growth = 1 + self.archive.flat * self.archive.stalled / _PATIENCE
+        return min(_PRIORS[self.archive.flatness] * growth, _MOST_PRIOR)
 
     def offer(self, target: Target) -> Offer:
         if self.archive.flat and self.rng.random() < _UNIFORM:
