@@ -29,9 +29,7 @@ class Predictor:
         runs: list[ArchivedRun],
         weights: np.ndarray,
         target: Target,
-        pinned: bool = False,
     ) -> None:
-        self.pinned = pinned  # it holds only for the anchor's parameters
         self.model, self.target, self._archive = model, target, archive
         self.fade = 0 if model.local else _FADE
         self._monitor = archive.objective.monitor(model.edges[1] * archive.space.step, model.steps + 1)

@@ -109,8 +109,6 @@ class Learned(Proposer):
 
         def cost(population: Population) -> np.ndarray:
             """A predicted gain must pay for its distance, and for detail finer than the model's own error."""
-            if predictor.pinned:
-                population.parameters[:] = tried.parameters[0]
             score, distance = predictor(population)
             detail = _DETAIL_COST * predictor.misfit * np.log(population.counts).sum(1)
             costs = np.maximum(score, deep_enough) + caution * distance + detail

@@ -18,7 +18,6 @@ _WEIGHT_DECAY = 0.7  # a run counts as its rank to this negative power, so the f
 _NONLINEAR_FITS, _LINEAR_FITS = 6, 2  # a proposal; each takes a few milliseconds
 # Twice as many in the first runs, which decide most searches; half as many once the winner changes slowly.
 _STAGES, _EFFORTS = (7, 24), (2, 1, 0.5)
-_PINNED = 0.5  # once the first models have failed, the share that keep to the anchor's parameters
 
 
 class LearnedDynamics(Learned):
@@ -36,19 +35,13 @@ class LearnedDynamics(Learned):
 
     def predictors(self, anchor: ArchivedRun, target: Target) -> list[Predictor]:
         archive, rng = self.archive, self.rng
-        runs = archive.ranked(target)
-        # Parameters may change the dynamics in ways that no model here has. Fixed, they cannot.
-        pinned = bool(self.space.parameters) and not self.urgent and rng.random() < _PINNED
-        if pinned:
-            runs = [run for run in runs if (run.member.parameters == anchor.member.parameters).all()]
-        latest = [run for run in archive.runs if run in runs][-_LATEST:]
-        runs = list(dict.fromkeys([anchor, *runs[:_BEST], *latest]))
+        runs = list(dict.fromkeys([anchor, *archive.ranked(target)[:_BEST], *archive.runs[-_LATEST:]]))
         weights = np.arange(1, len(runs) + 1) ** -_WEIGHT_DECAY
         prior = StructurePrior(archive.layout.cells, len(self.space.inputs), len(runs), rng)
 
         def fit(structure: Structure) -> Predictor:
             model = Dynamics(archive.layout, runs, weights, structure, rng)
-            return Predictor(archive, model, runs, weights, target, pinned)
+            return Predictor(archive, model, runs, weights, target)
 
         if len(runs) == 1:
             return [fit(prior.nonlinear()) for _ in range(_NONLINEAR_FITS)]

@@ -35,7 +35,10 @@ class Extremes(Proposer):
 
     @property
     def prior(self) -> float:
-        return _PRIOR + _BLIND_PRIOR * self.archive.blind / (1 + self._rounds) ** 3
+        """High while nothing guides the search and some predicate has never changed."""
+        margins = np.array([run.channels[: len(self.archive.objective.leaves)] for run in self.archive.runs])
+        waiting = self.archive.blind and not np.ptp(margins, axis=(0, 2)).all()
+        return _PRIOR + _BLIND_PRIOR * waiting / (1 + self._rounds) ** 3
 
     def offer(self, target: Target) -> Offer | None:
         archive, space, rng = self.archive, self.space, self.rng

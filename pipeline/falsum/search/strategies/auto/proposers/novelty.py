@@ -12,12 +12,14 @@ from falsum.search.strategies.auto.proposer import Offer, Proposer
 from falsum.surrogates.sampling import log_uniform, weighted_index
 
 _PRIORS = (0.08, 0.25, 3.0)  # by the archive's flatness
+_MATURE = 8  # the prior grows over so many runs, since among a few everything is rare
 _KINDS = {"mode": 4, "timing": 1, "level": 1.5, "pair": 1}  # a new mode says most about where a system can go
 _RARITY = 3  # a place is chosen in proportion to its visits to this negative power
 _SOONEST = 0.6  # the share of returns by the quickest way known; the others vary the way
 _HURRIED = 0.4  # the share of returns that skip a detour, which leaves more time afterwards
 _REPEATED = 0.3  # the share that repeat the last steps, in case the system counts them
-_HELD = 0.4  # of the others, the share that first keep the inputs as they are
+_BY_SWITCHES = 0.3  # of those, the share whose steps are switches of the inputs, and not changes of mode
+_HELD, _HOLD = 0.4, (0.01, 0.4)  # of the others, this share first holds the inputs, for such a share of a run
 _UNIFORM = 0.6  # the share of continuations that are uniform, and not drawn from the prior over shapes
 _TAILS = 4  # only so that one of them is new
 
@@ -31,7 +33,7 @@ class Novelty(Proposer):
 
     @property
     def prior(self) -> float:
-        return _PRIORS[self.archive.flatness]
+        return _PRIORS[self.archive.flatness] * min(1, self.archive.count / _MATURE)
 
     def observe(self, member: Population, run: ArchivedRun | None) -> None:
         if run and self.space.inputs:
@@ -50,13 +52,13 @@ class Novelty(Proposer):
         cut = sum(end - start for start, end in stretches)
         if rng.random() < _REPEATED:
             changes = np.append(0, np.flatnonzero(np.diff(modes[:-1])) + 2) * stride
-            if len(changes) < 2 or rng.random() < 0.3:
+            if len(changes) < 2 or rng.random() < _BY_SWITCHES:
                 changes = np.unique(run.member.ticks[0].clip(0, reached - 1))
             start = int(changes[-min(rng.geometric(0.5), len(changes))])
             repeats = space.span // max(reached - start, 1) + 1
             return Offer(rearranged(space, run.member, stretches + [(start, reached)] * repeats))
         if rng.random() < _HELD:
-            cut += int(log_uniform(rng, 0.01, 0.4) * space.span)
+            cut += int(log_uniform(rng, *_HOLD) * space.span)
         return Offer(splice(space, rearranged(space, run.member, stretches), cut, self._tails()))
 
     def _rare_place(self) -> Place | None:
