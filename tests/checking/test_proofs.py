@@ -80,6 +80,7 @@ def test_abc_proves_a_witness_circuit_by_one_step_of_induction(tmp_path):
         assert "UNSAT" in abc("dsat 1-consecution.cnf", tmp_path)
 
 
+@pytest.mark.slow
 def test_the_proofs_of_random_circuits_are_confirmed(tmp_path):
     witnesses = 0
     for seed in range(25):
