@@ -108,8 +108,12 @@ def _follow(arguments: argparse.Namespace, constants: dict[str, str], options: d
     if arguments.json:
         _print_json("-", result, followed.sentence)
     else:
-        sentence = "; ".join(filter(None, [followed.sentence, result.reason]))
-        facts = {"robustness": f"{result.robustness:g}"} if result.lower == result.upper else {}
+        reason = result.reason if result.verdict == "unknown" else ""
+        sentence = "; ".join(filter(None, [followed.sentence, reason]))
+        bound = (
+            "" if result.lower == result.upper else "at least " if result.verdict == "holds" else "at most "
+        )
+        facts = {} if reason else {"robustness": f"{bound}{result.robustness:g}"}
         print_finding(Finding("", str(formula), result.verdict, sentence, facts))
     return gate([result.verdict])
 

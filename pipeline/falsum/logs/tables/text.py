@@ -42,6 +42,7 @@ class Body(NamedTuple):
 
     data: bytes
     lines_above: int
+    start: int = 0  # where they begin in `data`, which is too large to copy
 
 
 class TextTable(Table):
@@ -61,7 +62,7 @@ class TextTable(Table):
         has_runs = bool(below and re.fullmatch(_CAPTION, self.separator.join(below[0][1])))
         if len(below) > 1 and not has_runs and self._take_units(below[0], below[1][1]):
             self.header_line = below.pop(0)[0]
-        self.runs = [Body(data[_line(data, self.header_line).end() :], self.header_line)]
+        self.runs = [Body(data, self.header_line, _line(data, self.header_line).end())]
         if has_runs:
             self._split_runs()
             below.pop(0)
@@ -89,8 +90,10 @@ class TextTable(Table):
         return True
 
     def _split_runs(self) -> None:
-        data, above = self.runs.pop()
-        for earlier, run in pairwise(re.split(f"(?m)^{_CAPTION}$".encode(), data.replace(b"\r\n", b"\n"))):
+        data, above, start = self.runs.pop()
+        for earlier, run in pairwise(
+            re.split(f"(?m)^{_CAPTION}$".encode(), data[start:].replace(b"\r\n", b"\n"))
+        ):
             above += earlier.count(b"\n")
             self.runs.append(Body(run, above))
 
@@ -113,24 +116,28 @@ class TextTable(Table):
 
     def _check_single_header(self, body: Body) -> None:
         """A repeated header would pass for labels. In a single column, it may well be one."""
-        again = body.data.find(b"\n" + self.header) + 1
-        repeats = again or body.data.startswith(self.header)
-        if repeats and len(self.headers) > 1 and not self.header.startswith(b"#"):
-            row = body.lines_above + body.data.count(b"\n", 0, again) + 1
+        data, above, start = body
+        again = data.find(b"\n" + self.header, max(start - 1, 0))
+        if again >= 0 and len(self.headers) > 1 and not self.header.startswith(b"#"):
+            row = above + data.count(b"\n", start, again + 1) + 1
             raise FalsumError(f"row {row} repeats the header. Remove it, or split the file there.")
 
     def _drop_torn_row(self, crashed: bool) -> None:
         """Drops a last line that has no end, if it lacks cells or its writer `crashed`."""
         whole, end, last = self.runs[-1].data.rpartition(b"\n")
         rows = _first_rows(last.decode(), self.separator)
-        if rows and (crashed or len(rows[0][1]) < len(self.headers)):
+        if (
+            len(whole) + 1 >= self.runs[-1].start
+            and rows
+            and (crashed or len(rows[0][1]) < len(self.headers))
+        ):
             self.runs[-1] = self.runs[-1]._replace(data=whole + end)
             self.stopped = "the last row of the file is incomplete"
 
     def last_row(self) -> Body:
         """With any empty rows and comments that follow it."""
-        data, above = self.runs[-1]
-        lines = data.splitlines(keepends=True)
+        data, above, start = self.runs[-1]
+        lines = data[start:].splitlines(keepends=True)
         index = len(lines) - 1
         while index and not any(self._rows(Body(lines[index], above + index))):
             index -= 1
@@ -140,7 +147,7 @@ class TextTable(Table):
         body, cells = self.runs[chosen_run(len(self.runs), request.run)], None
         self._check_single_header(body)
         if len(self.first_row) >= len(self.headers):
-            read = partial(self._read_with_arrow, body.data)
+            read = partial(self._read_with_arrow, body)
             types = {index: _plain_type(self.first_row[index], mark) for index in indices}
             cells = read(types, mark) or read(dict.fromkeys(indices, pa.string()), None)
         if cells is None:
@@ -159,27 +166,27 @@ class TextTable(Table):
         return [Column(self.headers[k], one, row_of) for k, one in zip(indices, cells, strict=True)]
 
     def _read_with_arrow(
-        self, data: bytes, types: dict[int, pa.DataType], mark: str | None
+        self, body: Body, types: dict[int, pa.DataType], mark: str | None
     ) -> list[pa.ChunkedArray] | None:
         """The quick way, for a file whose every line is a whole row; None for any other."""
-        width = len(self.first_row)
-        empty_rows = re.search(rb"[\r\n][\s,;|]*\Z", data[-2000:])
+        data, start, width = body.data, body.start, len(self.first_row)
+        empty_rows = re.search(rb"[\r\n][\s,;|]*\Z", data[max(start, len(data) - 2000) :])
         end = len(data) - (len(empty_rows[0]) if empty_rows else 0)
-        if b"#" in data and (data.startswith(b"#") or b"\n#" in data or b"\r#" in data):
+        if data.find(b"#", start) >= 0 and any(mark in b"\n" + data[start:] for mark in (b"\n#", b"\r#")):
             return None
         unnamed = dict.fromkeys(range(len(self.headers), width), pa.null())  # which only empty cells fit
         named = {str(index): kind for index, kind in (types | unnamed).items()}
         options = {"null_values": [""], "decimal_point": mark or "."}
         try:
             table = arrow_csv.read_csv(
-                _arrow_file(memoryview(data)[:end]),
+                _arrow_file(memoryview(data)[start:end]),
                 arrow_csv.ReadOptions(column_names=[str(index) for index in range(width)]),
                 arrow_csv.ParseOptions(delimiter=self.separator),
                 arrow_csv.ConvertOptions(include_columns=list(named), column_types=named, **options),
             )
         except pa.ArrowInvalid:
             return None
-        if b'"' in data and len(table) != data.count(b"\n", 0, end) + 1:
+        if data.find(b'"', start) >= 0 and len(table) != data.count(b"\n", start, end) + 1:
             return None  # an open quote may have swallowed rows
         first = table[0]  # a gap here may be an empty row
         blank = first.type == pa.string() and not pc.min(pc.ascii_trim_whitespace(first)).as_py()
@@ -189,7 +196,7 @@ class TextTable(Table):
         """The rows of values with their line numbers, without empty rows and comments."""
         width = len(self.headers)
         starts_with_text = bool(self.first_row) and not _VALUE.fullmatch(self.first_row[0])
-        for line, cells in _records(body.data.decode(), self.separator, body.lines_above):
+        for line, cells in _records(body.data[body.start :].decode(), self.separator, body.lines_above):
             # In a column of text, such as colours or tickets, a value may itself start with '#'.
             if _COMMENT.match(cells[0]) and not (starts_with_text and len(cells) == width > 1):
                 continue
