@@ -9,6 +9,8 @@ from falsum.systems.stepping.run import Job, Run
 from falsum.systems.stepping.watch import Watch
 from falsum.systems.stopping import stopped_by
 
+_PATIENCE = 8  # after so many whole runs that met no earlier one, only one in so many takes snapshots
+
 Start = Callable[[Job, Any], Run]
 
 
@@ -42,6 +44,7 @@ class Driver:
         self.effort: Effort | None = None  # of the runs since it was last reset
         self.stopped_early = False  # whether the latest run ended at a violation
         self._beginnings = Beginnings()
+        self._unmet = 0  # runs in a row that began from the initial state
         self._live: _Live | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -54,9 +57,11 @@ class Driver:
         self._live, self._beginnings = None, Beginnings()
 
     def run(self, job: Job, start: Start, branching: Branching) -> Mapping[str, Any]:
-        saves = _snapshot_lengths(job, branching)
+        in_vain = job.length == len(job.t) and self._unmet > _PATIENCE and self._unmet % _PATIENCE
+        saves = set() if in_vain else _snapshot_lengths(job, branching)
         keys = self._keys(job, branching, saves)
         run, (begun, rows, _), branched = self._begin(job, start, keys)
+        self._unmet = 0 if begun else self._unmet + 1
         watch = Watch(job, run)
         done, looks = begun, job.loop.lengths if job.loop else ()
         piece: list[Any] = []
