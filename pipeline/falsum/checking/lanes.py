@@ -18,6 +18,7 @@ from falsum.checking.worker import Role, work
 from falsum.processes import Child
 
 _FEW_BITS = 32  # BDDs settle nearly any such model at once, and with shortest counterexamples
+_MANY_BITS = 200  # and seldom settle a cone of more
 
 
 class Claim(NamedTuple):
@@ -33,7 +34,7 @@ _BDDS_FIRST: dict[Role, Claim] = {
     "sat": Claim(3, 0.7),
     "second bdd": Claim(10, 0.2),
 }
-_SAT_FIRST: dict[Role, Claim] = {"sat": Claim(0, 1), "bdd": Claim(2, 0.25), "second bdd": Claim(15, 0.1)}
+_SAT_FIRST: dict[Role, Claim] = {"sat": Claim(0, 1), "bdd": Claim(3, 0.2), "second bdd": Claim(15, 0.1)}
 _BESIDE_BDDS = 0.25  # of SAT's share, where some property needs the BDDs' work in any case
 
 
@@ -95,10 +96,11 @@ def lanes_for(system: TransitionSystem, goals: Collection[Goal], settings: Setti
     if "induction" in settings.sat_methods and system.all_states_fair:
         by_sat |= {goal.key for goal in goals if home_of(goal)}
     all_linear = all(goal.key in by_sat for goal in needed)
-    is_hardware = len(system.state_bits) > _FEW_BITS and all(goal.logic == "INVAR" for goal in needed)
+    bits = max((len(system.sliced(cone).state_bits) for cone in {goal.cone for goal in needed}), default=0)
+    suits_sat = bits > (_FEW_BITS if all(goal.logic == "INVAR" for goal in needed) else _MANY_BITS)
     if engine != "race":
         claims: dict[Role, Claim] = {"sat": Claim(0, 1), "bdd": Claim(0, 1)}
-    elif all_linear and (is_hardware or settings.certify):
+    elif all_linear and (suits_sat or settings.certify):
         claims = _SAT_FIRST
     else:
         claims = dict(_BDDS_FIRST)

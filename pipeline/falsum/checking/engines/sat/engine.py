@@ -20,7 +20,7 @@ _TURN = 0.01  # seconds
 _FIRST_TRY = 0.1  # seconds for one proof among several; each further turn is twice as long
 _AT_ONCE = 12  # proofs under way in one engine, each with solvers of its own
 # What is k-inductive at all tends to be so for a small k, and IC3 settles most of the rest.
-_SHARES = {"bmc": 0.4, "induction": 0.1, "ic3": 1.0, "abc": 1.0, "homing": 1.0}
+_SHARES = {"bmc": 0.25, "induction": 0.05, "ic3": 1.0, "abc": 1.0, "homing": 1.0}
 _HEAD_START = {"bmc": 0.08, "induction": 0.03}  # seconds, in which they settle what is shallow
 
 Work = Iterator[Answer | None]

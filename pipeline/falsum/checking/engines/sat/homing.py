@@ -17,7 +17,8 @@ from falsum.checking.tableau import Tableau, condition, home_of
 NAME = "homing"
 # Tried in turn: how many different choices, and for how many steps each is held. Held choices flush
 # delays, and what works for a few samples then tends to work for all states.
-_SHAPES = ((1, 2), (2, 4), (3, 5), (4, 8), (6, 1), (8, 8), (24, 1))
+_SHAPES = ((1, 2), (2, 4), (3, 5), (4, 8), (6, 1), (4, 16), (8, 8), (24, 1))
+_MOST_SAMPLES = 12  # for one shape: where more are needed, a longer sequence is easier to find
 
 
 def by_homing(system: TransitionSystem, goal: Goal, progress: Progress) -> Iterator[Answer | None]:
@@ -58,12 +59,18 @@ class _Search:
 
     def succeeds(self, samples: list[Valuation]) -> Generator[None, None, bool]:
         proposer = Solver(self.circuit)
+        # Choices stay false unless a sample needs them, which keeps chance out of the proposals.
+        quiet = [*dict.fromkeys(proposer.literal(-c) for step in self.choices for c in step.values())]
         fresh = samples[-2:]  # the last ones defeated the shape before
-        while True:
+        for _ in range(_MOST_SAMPLES):
             for sample in fresh:
                 proposer.require([self.arrives(_constants(sample), self.choices)])
-            if not (yield from proposer.decide()):
-                return False
+            calm = quiet
+            while not (yield from proposer.decide(calm)):
+                if not (core := proposer.core()):
+                    return False
+                needed = max(core, key=calm.index)
+                calm = [literal for literal in calm if literal != needed]
             model = proposer.model()
             values = [_constants(proposer.valuation(model, step.values(), 0)) for step in self.choices]
             fixed = [
@@ -80,6 +87,7 @@ class _Search:
             else:
                 return True
             yield
+        return False
 
 
 def _constants(valuation: Valuation) -> dict[int, int]:

@@ -10,7 +10,7 @@ from collections.abc import Generator, Iterator, Sequence
 from itertools import count
 
 from falsum.checking.engines.progress import Progress
-from falsum.checking.engines.sat.latches import definitions
+from falsum.checking.engines.sat.latches import definitions, in_order_of_choice
 from falsum.checking.engines.sat.problem import Safety
 from falsum.checking.engines.sat.proof import confirmed
 from falsum.checking.engines.sat.solver import MAIN, Solver
@@ -77,9 +77,12 @@ class _Ic3:
         self.states = _Copy(problem, invar)
         self.steps = _Copy(problem, [*invar, *problem.trans])
         self.initial = _Copy(problem, problem.init)
-        owners = [(r.rules.trans, r.chosen) for r in problem.system.registers if not r.is_input]
+        owners = [(r.rules.trans, r.chosen) for r in in_order_of_choice(problem.system) if not r.is_input]
         owners.append((problem.monitor.trans, [bit + 1 for bit in problem.monitor.bits]))
-        defining = {rule: node for own in owners for rule, (node, _) in definitions(circuit, *own).items()}
+        read: set[int] = set()
+        defining = {
+            rule: node for own in owners for rule, (node, _) in definitions(circuit, *own, read).items()
+        }
         self.defined = {node - 1 for node in defining.values()}
         self.lifter = _Copy(problem, [*invar, *defining])
         self.allowed = self.lifter.literal(circuit.all_of(set(problem.trans) - set(defining)))

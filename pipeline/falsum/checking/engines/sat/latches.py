@@ -6,6 +6,8 @@ from itertools import product
 
 from falsum.checking.circuit import FALSE, TRUE, Circuit
 from falsum.checking.engines.sat.problem import Safety
+from falsum.checking.frontends.aiger.graph import Graph, Latch
+from falsum.checking.frontends.aiger.writer import add_gates, as_binary
 from falsum.checking.system import Register, TransitionSystem, Valuation, members
 
 _NARROW = 4  # bits of a register, up to which its rules become functions by trying every value
@@ -21,9 +23,14 @@ def in_order_of_choice(system: TransitionSystem) -> list[Register]:
     return [system.registers[index] for index in TopologicalSorter(waits).static_order()]
 
 
-def definitions(circuit: Circuit, rules: Sequence[int], chosen: Sequence[int]) -> dict[int, tuple[int, int]]:
-    """The rules that equate a `chosen` node with a function, as node and function, with no cycle."""
-    found, free, read = {}, set(chosen), set[int]()
+def definitions(
+    circuit: Circuit, rules: Sequence[int], chosen: Sequence[int], read: set[int]
+) -> dict[int, tuple[int, int]]:
+    """The rules that equate a `chosen` node with a function, as node and function, with no cycle.
+
+    `read` has the nodes below all earlier definitions, and grows.
+    """
+    found, free = {}, set(chosen)
     for rule in rules:
         gate, sign = circuit.gates[abs(rule)], 1 if rule > 0 else -1
         sides = gate[:2] if gate and gate[1] == -gate[2] else (abs(rule), TRUE)
@@ -47,6 +54,7 @@ class Latches:
         system = problem.system
         self.problem, self.circuit = problem, system.circuit.fork()
         circuit, init = self.circuit, set(problem.init)
+        self._read: set[int] = set()
         self._started, self._stuck = circuit.new_bit(), circuit.new_bit()
         # A bit's own node stands for its latch, which is inverted if the bit starts true.
         self._signs = {bit: -1 if bit in init else 1 for bit in problem.state_bits}
@@ -71,15 +79,15 @@ class Latches:
         self.nexts = {bit: sign * self._value(bit + 1) for bit, sign in self._signs.items()}
         self.nexts[self._started] = TRUE
         self.nexts[self._stuck] = -circuit.all_of([valid, *map(self._value, constraints)])
-        self._nodes = circuit.cone([self.bad, *self.nexts.values()])
-        self.inputs = [n for n in self._nodes if not circuit.gates[n] and n not in self.nexts and n != TRUE]
+        nodes = circuit.cone([self.bad, *self.nexts.values()])
+        self.inputs = [n for n in nodes if not circuit.gates[n] and n not in self.nexts and n != TRUE]
 
     def _value(self, literal: int) -> int:
         return self.circuit.copies([literal], self._values)[0]
 
     def _define(self, rules: Sequence[int], chosen: Sequence[int]) -> list[int]:
         """Returns the rules that are not definitions."""
-        defining = definitions(self.circuit, rules, chosen)
+        defining = definitions(self.circuit, rules, chosen, self._read)
         for node, function in defining.values():
             self._values[node] = self._value(function)
         return [rule for rule in rules if rule not in defining]
@@ -123,31 +131,11 @@ class Latches:
 
     def aiger(self) -> bytes:
         """The binary AIGER format, with `bad` as the one output."""
-        numbers = {node: 2 * k for k, node in enumerate([*self.inputs, *self.nexts], 1)} | {TRUE: 1}
-        leaves, ands, coded = len(numbers) - 1, 0, bytearray()
-
-        def number(literal: int) -> int:
-            return numbers[abs(literal)] ^ (literal < 0)
-
-        def both(a: int, b: int) -> int:
-            nonlocal ands
-            ands += 1
-            out = 2 * (leaves + ands)
-            for difference in (out - max(a, b), abs(a - b)):
-                while difference > 127:
-                    coded.append(difference & 127 | 128)
-                    difference >>= 7
-                coded.append(difference)
-            return out
-
-        for node in self._nodes:
-            if gate := self.circuit.gates[node]:
-                guard, then, otherwise = map(number, gate)
-                taken = both(guard, then)
-                numbers[node] = both(taken ^ 1, both(guard ^ 1, otherwise) ^ 1) ^ 1 if otherwise else taken
-        lines = [f"aig {leaves + ands} {len(self.inputs)} {len(self.nexts)} 1 {ands}"]
-        lines += [str(number(literal)) for literal in (*self.nexts.values(), self.bad)]
-        return "\n".join([*lines, ""]).encode() + coded
+        graph = Graph(len(self.inputs), [Latch(0, False)] * len(self.nexts), [])
+        leaves = {node: 2 * k for k, node in enumerate([*self.inputs, *self.nexts], 1)}
+        bad, *nexts = add_gates(graph, self.circuit, [self.bad, *self.nexts.values()], leaves)
+        graph.latches, graph.outputs = [Latch(literal, False) for literal in nexts], [bad]
+        return as_binary(graph)
 
 
 def _operands(circuit: Circuit, nodes: Sequence[int]) -> set[int]:
