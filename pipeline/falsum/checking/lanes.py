@@ -32,9 +32,8 @@ _BDDS_FIRST: dict[Role, Claim] = {
     "fixed bdd": Claim(0, 0.25, 0.9),  # under a poor order it can answer steadily, and yet far too slowly
     "bdd": Claim(2.4, 1),
     "sat": Claim(3, 0.7),
-    "second bdd": Claim(10, 0.2),
 }
-_SAT_FIRST: dict[Role, Claim] = {"sat": Claim(0, 1), "bdd": Claim(3, 0.2), "second bdd": Claim(15, 0.1)}
+_SAT_FIRST: dict[Role, Claim] = {"sat": Claim(0, 1), "bdd": Claim(3, 0.2)}
 _BESIDE_BDDS = 0.25  # of SAT's share, where some property needs the BDDs' work in any case
 
 

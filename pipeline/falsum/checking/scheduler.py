@@ -134,8 +134,6 @@ class Scheduler:
             case Started(key):
                 lane.in_hand, lane.stale_since = key, None if key in self._open else lane.seconds
             case Iteration() as iteration:
-                if lane.role == "second bdd":
-                    iteration = iteration._replace(engine=f"second {iteration.engine}")
                 self.iterations.append(iteration)
                 if self.on_iteration:
                     self.on_iteration(iteration)

@@ -13,8 +13,7 @@ from falsum.checking.settings import Settings
 from falsum.checking.system import Answer, Goal, TransitionSystem
 from falsum.processes import Parent
 
-# The fixed one keeps its first variable order. The second starts from the file's order and the last goal.
-Role = Literal["fixed bdd", "bdd", "second bdd", "sat"]
+Role = Literal["fixed bdd", "bdd", "sat"]  # the fixed one keeps its first order of the variables
 Engine = Callable[[TransitionSystem, Sequence[Goal], Progress], Iterator[Answer]]
 
 
@@ -68,7 +67,7 @@ def load_engine(role: Role, settings: Settings) -> Engine:
     from falsum.checking.engines.bdd.slices import bdd_answers
 
     library = library_named("oxidd" if role == "fixed bdd" else settings.library)
-    return partial(bdd_answers, library=library, settings=settings, second=role == "second bdd")
+    return partial(bdd_answers, library=library, settings=settings)
 
 
 def answers(engine: Engine, assignment: Assignment, progress: Progress) -> Iterator[Answer]:

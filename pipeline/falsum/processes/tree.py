@@ -23,7 +23,6 @@ else:
 
 LONGEST_WAIT = 0.2  # seconds at a stretch, because Ctrl-C does not interrupt a wait on Windows
 _SCRATCH = "FALSUM_SCRATCH"
-_NICER = 6  # leaves a process about a fifth of a core that it shares
 _SHELL_SIGNALS = 128  # a shell's exit status for a signal is this much more than its number
 _WINDOWS_CRASHES = 0xC0000000  # statuses from here on, such as an access violation, are known in hexadecimal
 
@@ -87,13 +86,6 @@ class Tree:
             with suppress(psutil.Error):
                 resident += member.memory_info().rss
         return resident / 2**20
-
-    def lower_priority(self) -> None:
-        for member in self.members():
-            with suppress(psutil.Error):
-                member.nice(
-                    psutil.BELOW_NORMAL_PRIORITY_CLASS if sys.platform == "win32" else os.nice(0) + _NICER
-                )
 
     def ends_within(self, seconds: float) -> bool:
         deadline = monotonic() + seconds

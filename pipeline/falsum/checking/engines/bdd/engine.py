@@ -27,14 +27,11 @@ _QUICKLY_COUNTED_NODES = 5000
 
 
 class BddEngine:
-    """What one goal computes, such as the reachable states, serves the next.
-
-    `as_declared` starts from the variable order of the file, where otherwise the structure gives it.
-    """
+    """What one goal computes, such as the reachable states, serves the next."""
 
     def __init__(
         self, system: TransitionSystem, goals: Sequence[Goal], library: type[Library], megabytes: int,
-        progress: Progress, as_declared: bool = False,
+        progress: Progress,
     ) -> None:  # fmt: skip
         self.system, self.progress = system, progress
         self.tableaux = {
@@ -43,7 +40,7 @@ class BddEngine:
             if goal.logic == "LTL" and (goal.about_steps or system.compassion or not as_ctl(goal.formulas[0]))
         }
         spare = max((tableau.bits for tableau in self.tableaux.values()), key=len, default=[])
-        self.library = library(first_order(system, spare, as_declared), megabytes)
+        self.library = library(first_order(system, spare), megabytes)
         self._later: list[Bdd] = []
         self.name = f"BDD ({self.library.name})"
 

@@ -9,15 +9,11 @@ _ROUNDS = 30
 _FEW_READERS = 2
 _HUB = 2.5  # times the usual number of rules that read a variable
 _KEPT_TOGETHER = 8  # bits of one variable that move as a block, which makes reordering quicker
-_NARROW = 5  # a variable of up to this many bits may do better whole than interleaved with others
 
 
-def first_order(system: TransitionSystem, tableau_bits: Sequence[int], as_declared: bool) -> list[list[int]]:
+def first_order(system: TransitionSystem, tableau_bits: Sequence[int]) -> list[list[int]]:
     """Blocks of BDD variables, from the top. A state bit is next to its primed copy."""
-    names = [
-        register.name if as_declared and len(register.bits) <= _NARROW else register.family or register.name
-        for register in system.registers
-    ]
+    names = [register.family or register.name for register in system.registers]
     families: dict[str, list[Register]] = {}
     for name, register in zip(names, system.registers, strict=True):
         families.setdefault(name, []).append(register)
@@ -26,10 +22,9 @@ def first_order(system: TransitionSystem, tableau_bits: Sequence[int], as_declar
     masks = [system.support(register.rules.trans) | 1 << k for k, register in enumerate(system.registers)]
     masks += [system.support([literal]) for literal in system.constraints.trans]
     edges = [edge for mask in masks if len(edge := list({unit[k] for k in members(mask)})) > 1]
-    order = list(range(len(families)))
-    if not as_declared:
-        reads = [{unit[k] for k in members(mask)} for mask in masks[: len(unit)]]
-        order = _hubs_first(_beside_readers(_force(order, edges), list(zip(unit, reads, strict=True))), edges)
+    reads = [{unit[k] for k in members(mask)} for mask in masks[: len(unit)]]
+    order = _force(list(range(len(families))), edges)
+    order = _hubs_first(_beside_readers(order, list(zip(unit, reads, strict=True))), edges)
     units = list(families.values())
     blocks = [[bit, bit + 1] for bit in tableau_bits]
     for k in sorted(order, key=lambda k: units[k][0].name != SELECTOR):

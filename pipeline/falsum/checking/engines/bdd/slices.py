@@ -16,16 +16,14 @@ _FIRST_TRY = 0.25  # of the budget, for one goal while other properties wait
 
 def bdd_answers(
     system: TransitionSystem, goals: Sequence[Goal], progress: Progress,
-    library: type[Library], settings: Settings, second: bool,
+    library: type[Library], settings: Settings,
 ) -> Iterator[Answer]:  # fmt: skip
-    """The `second` of two workers starts from the file's variable order and the last goal."""
     waiting = []
     for cone, sharers in _slices(system, goals):
         engine = cache(
-            partial(BddEngine, system.sliced(cone), sharers, library, settings.megabytes, progress, second)
+            partial(BddEngine, system.sliced(cone), sharers, library, settings.megabytes, progress)
         )
         waiting += [(goal, engine) for goal in sharers]
-    waiting = waiting[::-1] if second else waiting
     waiting.sort(key=lambda entry: (not entry[0].wants_run, not entry[0].is_property))
     postponed: set[int] = set()
     while waiting:
