@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -43,7 +43,7 @@ class Checker:
         self.settled: set[int] = set()
         self.caveats: list[Caveat] = []
         self.state_space: StateSpace | None = None
-        self.dead_ends: Diagram | None = None  # once a deadlock is found
+        self.dead_ends: Sequence[Diagram] | None = None  # once a deadlock is found
         self.doubted: dict[int, str] = {}  # true of the infinite paths, and why that is not enough
 
     def check(self, states: bool, properties: bool = True) -> CheckResult:

@@ -12,11 +12,11 @@ _DEAD_END = "(dead end)"  # no condition of a model has this name
 
 
 def ending_in_loops(
-    system: TransitionSystem, goals: Sequence[Goal], dead_ends: Diagram
+    system: TransitionSystem, goals: Sequence[Goal], dead_ends: Sequence[Diagram]
 ) -> tuple[TransitionSystem, list[Goal]]:
     """The system in which a state with no successor repeats for ever, fairly; and the goals for it."""
     circuit = system.circuit
-    dead = circuit.of_diagram(dead_ends)
+    dead = circuit.all_of(map(circuit.of_diagram, dead_ends))
 
     def looping(rules: Rules, bits: Sequence[int] = ()) -> Rules:
         moves = [circuit.either(dead, literal) for literal in rules.trans]

@@ -188,6 +188,6 @@ class Answer(NamedTuple):
     run: Witness | None = None
     value: int | str | None = None  # of COMPUTE
     state_space: StateSpace | None = None
-    dead_ends: Diagram = ()  # of DEADLOCK: the states that have no successor
+    dead_ends: Sequence[Diagram] = ()  # of DEADLOCK: the states with no successor, as a conjunction
     covers_dead_ends: bool = False  # it is proved of every reachable state, so no deadlock can hide one
     certificate: Certificate | None = None  # if the settings ask for it, and the proof is an invariant

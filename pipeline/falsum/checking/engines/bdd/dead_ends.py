@@ -4,22 +4,33 @@ from dataclasses import replace
 
 from falsum.checking.engines.bdd.engine import BddEngine
 from falsum.checking.engines.bdd.oxidd import Oxidd
+from falsum.checking.engines.bdd.relation import diagrams
 from falsum.checking.engines.progress import Progress
 from falsum.checking.system import Diagram, Rules, TransitionSystem
 
 _MEGABYTES = 32  # so few that an attempt which blows up ends within a second or so
 
 
-def quick_dead_ends(system: TransitionSystem) -> Diagram | None:
-    """None if their BDD is not small. Only rules that restrict what a constraint reads can help to block."""
-    masks = system.circuit.masks([register.chosen for register in system.registers])
-    involved = system.closure(system.constraints.trans, masks)
+def quick_dead_ends(system: TransitionSystem) -> list[Diagram] | None:
+    """A conjunction, or None if its BDDs are not small.
+
+    Where a constraint is a choice among moves, there is a part for each move: that it is not possible.
+    """
+    circuit, constraints = system.circuit, system.constraints
+    masks = circuit.masks([register.chosen for register in system.registers])
+    involved = system.closure(constraints.trans, masks)  # the rules of no other register can help to block
     registers = [
         register if involved >> index & 1 else replace(register, rules=Rules())
         for index, register in enumerate(system.registers)
     ]
+    choice = max(constraints.trans, key=lambda literal: len(circuit.conjuncts([-literal])))
+    others = Rules(trans=[literal for literal in constraints.trans if literal != choice])
+    moves = [-literal for literal in circuit.conjuncts([-choice])]
     try:
-        engine = BddEngine(replace(system, registers=registers), [], Oxidd, _MEGABYTES, Progress())
-        return engine.library.exported(engine.dead_ends)
+        rest = replace(system, registers=registers, constraints=others)
+        engine = BddEngine(rest, [], Oxidd, _MEGABYTES, Progress())
+        library, relation = engine.library, engine.rings.relation
+        impossible = [~relation.pre(library.true, move) for move in diagrams(library, circuit, moves)]
+        return [library.exported(part) for part in dict.fromkeys(impossible)]
     except MemoryError:
         return None

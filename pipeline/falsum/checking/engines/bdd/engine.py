@@ -113,7 +113,7 @@ class BddEngine:
             run = None if self.dead_ends == self.library.false else self._reaching(self.dead_ends)
             if run:
                 return Answer(
-                    goal.key, False, self.name, run=run, dead_ends=self.library.exported(self.dead_ends)
+                    goal.key, False, self.name, run=run, dead_ends=[self.library.exported(self.dead_ends)]
                 )
         elif goal.key in self.tableaux:
             run = self._fair_run(self.tableaux[goal.key])

@@ -1,6 +1,6 @@
 """Goals in the two forms that SAT engines take: a state to avoid, and a fair lasso to find."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -20,7 +20,7 @@ class Safety:
     bad: int
     exact: bool
     looping: int | None = None  # the monitor's bit that is set after the head of a lasso
-    dead_ends: Diagram = ()
+    dead_ends: Sequence[Diagram] = ()
 
     @property
     def state_bits(self) -> list[int]:
@@ -75,7 +75,9 @@ class Task:
             ends = quick_dead_ends(system)
             if ends is None:
                 return None
-            return Safety(goal, system, Tableau(), circuit.of_diagram(ends), True, dead_ends=ends)
+            return Safety(
+                goal, system, Tableau(), circuit.all_of(map(circuit.of_diagram, ends)), True, dead_ends=ends
+            )
         if (invariant := invariant_of(goal)) is None:
             return Safety(goal, system, self.tableau, -self.tableau.pending, False)
         bad = -condition(circuit, goal.atoms, invariant)
