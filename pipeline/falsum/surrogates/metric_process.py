@@ -46,11 +46,8 @@ class MetricProcess:
         self._adopt(self._settings)
 
     def _adopt(self, settings: np.ndarray) -> None:
-        self._settings, self._trend, self.noise = (
-            settings,
-            np.exp(settings[0]),
-            np.exp(settings[1]) + _JITTER,
-        )
+        self._settings, self._trend = settings, np.exp(settings[0])
+        self.noise = np.exp(settings[1]) + _JITTER  # as a share of the variance
         directions = _WEIGHT * np.sinh(settings[self._weights]).reshape(-1, _DIRECTIONS)
         # Distances are Euclidean after this map.
         self.stretch = np.hstack([np.diag(np.exp(-settings[self._lengths])[self._sources]), directions])

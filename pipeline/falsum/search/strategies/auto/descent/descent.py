@@ -10,10 +10,8 @@ from falsum.search.strategies.auto.descent.region import EVERYWHERE, Region
 from falsum.search.strategies.auto.descent.scores import Scores
 
 WIDEST, NARROWEST = 0.5, 0.015  # radii; finer detail is the model's to find, or else mere flicker
-_GROWTH, _PATIENCE = (
-    1.5,
-    0.5,
-)  # a radius grows so with a success, and halves after so many failures a parameter
+_GROWTH = 1.5  # of the radius, with a success
+_PATIENCE = 0.5  # it halves after so many failures for each parameter
 _SUCCESS, _NOTABLE = 0.003, 0.03  # gains, as shares of the score
 _PROGRESS = 0.1  # a descent has stalled when it gains less than this share of its score over its window,
 _WINDOW, _CONFINED_WINDOW = 1.5, 0.8  # of so many steps for each parameter and for four more
@@ -21,8 +19,7 @@ _RUNS_A_PARAMETER, _MOST_RUNS = 7, 90  # to learn from; the cost of a fit grows 
 _GOOD_SHARE = 0.15  # in a sample of all runs, about this share of the best may lie closer together
 _IDLE = 4  # after so many steps without a notable gain,
 _NEW_CHOICES = 0.4  # this share must try a combination of choices that is new
-_FEW_AT_ONCE, _FEW = 0.8, 3  # this share of unbounded steps moves at most so many parameters
-_STARTS = 10  # the best runs, from which the search of the other unbounded steps begins
+_STARTS = 10  # the best runs, from which the search for an unbounded step begins
 _BARRED = 1e4  # in log-worth
 
 
@@ -42,7 +39,8 @@ class Descent:
     ) -> None:
         self.scores, self.outlook, self.number, self.confinement = scores, outlook, number, confinement
         self.axes, self.rng = outlook.axes, outlook.rng
-        self.radius, self._idle = WIDEST, 0
+        self.radius = self._last_radius = WIDEST
+        self._last_best, self._idle = np.inf, 0
         self._size = int(self.axes.varies.sum())
         window = int((_CONFINED_WINDOW if confinement else _WINDOW) * (self._size + 4))
         self._bests: deque[float] = deque(maxlen=window)  # before each of its last steps
@@ -74,8 +72,13 @@ class Descent:
         """Levels by [member, parameter], the most promising first. It needs a run with a finite score."""
         axes, outlook, rng, scores = self.axes, self.outlook, self.rng, self.own_scores()
         self._review(scores.min())
-        radius, restless = radius or self.radius, min(1, self._idle / _IDLE)
-        centre = len(scores) - 1 - scores[::-1].argmin()  # of equals the newest, to wander over a plateau
+        # Steps that are made together cannot learn from each other, so not all of them count against it.
+        counts = rng.random() ** 2 * (1 + len(pending)) < 1
+        if counts:
+            self._bests.append(scores.min())
+            self._idle += 1
+        radius, restless = radius or self.radius, min(1, (self._idle - 1) / _IDLE)
+        centre = int(np.flatnonzero(scores == scores.min())[-1])  # the newest, to wander over a plateau
         rows = self._neighbours(centre, scores, radius)
         levels = self.scores.levels[rows]
         outlook.fit(levels, self.scores.parts[rows], scores[rows], pending)
@@ -84,7 +87,7 @@ class Descent:
         if axes.unordered.any() and rng.random() < _NEW_CHOICES * restless:
             choices = np.vstack([self.scores.levels, pending])[:, axes.unordered]
             tried = np.unique(choices[(choices != choices[centre]).sum(1) <= 1], axis=0)
-        else:  # it counts as a failure until it is seen to succeed
+        elif counts:  # as a failure, until it is seen to succeed
             self.radius = max(NARROWEST, self.radius / 2 ** (1 / (1 + _PATIENCE * self._size)))
 
         def worth(scaled: np.ndarray) -> np.ndarray:
@@ -93,24 +96,20 @@ class Descent:
                 barred += 2 * ~self._inside(axes.from_log(scaled, outlook.logarithmic))
             return outlook.worth(scaled) - _BARRED * barred
 
-        starts, free = outlook.scaled(self.scores.levels[[centre]]), axes.varies
-        if radius >= EVERYWHERE and rng.random() < _FEW_AT_ONCE:
-            moving = rng.permutation(np.flatnonzero(free))[: rng.integers(_FEW) + 1]
-            free = np.isin(np.arange(len(free)), moving)
-        elif radius >= EVERYWHERE:
+        starts = outlook.scaled(self.scores.levels[[centre]])
+        if radius >= EVERYWHERE:
             starts = np.vstack([starts, outlook.scaled(levels[scores[rows].argsort()[1:_STARTS]])])
-        found = Region(axes, starts[0], radius, outlook.metric, free).best(worth, starts, rng)
+        found = Region(axes, starts[0], radius, outlook.metric).best(worth, starts, rng)
         self._last_radius = radius
         return axes.from_log(found, outlook.logarithmic)
 
     def _review(self, best: float) -> None:
         """Learn from what has been gained since the last step."""
-        if self._bests:
-            gain = self._bests[-1] - best
-            self._idle = 0 if gain > _NOTABLE * abs(best) else self._idle + 1
-            if gain > _SUCCESS * abs(best):
-                self.radius = min(WIDEST, _GROWTH * max(self.radius, self._last_radius))
-        self._bests.append(best)
+        gain, self._last_best = self._last_best - best, best
+        if gain > _NOTABLE * abs(best):
+            self._idle = 0
+        if gain > _SUCCESS * abs(best):
+            self.radius = min(WIDEST, _GROWTH * max(self.radius, self._last_radius))
 
     def _neighbours(self, centre: int, scores: np.ndarray, radius: float) -> np.ndarray:
         """The runs to learn from: the nearest, or for an unbounded step a sample that is spread over all."""

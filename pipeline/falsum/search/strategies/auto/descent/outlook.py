@@ -15,11 +15,10 @@ from falsum.surrogates.part_processes import Chances, combine
 _FEWEST_TIES = 3  # at the highest value, to make a plateau
 _CLIFF = 2  # a gap in the values of so many times the range below it is a cliff,
 _AMONG = 0.7  # if a run above it lies nearer to the best than this quantile of those below
-_ROUGH = (
-    0.05  # noise of this share of a regression's variance suggests values that flicker between two slopes
-)
+_ROUGH = 0.05  # noise of this share of the variance suggests values that flicker between two slopes
 _FLICKER = 0.6  # the share of fits that then see only the lower one
 _CLIFF_WEIGHT = 2  # the power of the chance to stay on the slope; at 1, most steps along an edge fall off
+_SAFE = 0.8  # with a smaller chance to stay on the slope, a pending run is near the edge
 _GAINS = 0.4 ** np.arange(6)  # the shares of the largest gain, over which the expected one is summed
 _LARGEST_GAIN = 2  # in ranges of the scores seen; nor does anything beyond a violation count
 _FEWEST_FOR_SCALE = 6  # runs that can tell two scales apart
@@ -40,7 +39,7 @@ class Outlook:
         self._classification = Classification(self.axes.sources, rng)
         self.logarithmic = self.axes.wide.copy()  # the parameters that it sees on a log scale
         self.metric = np.eye(len(self.axes.sources))  # over columns; it is large where the goal changes fast
-        self._rough = False
+        self._rough = self._has_edge = False
 
     def scaled(self, levels: np.ndarray) -> np.ndarray:
         return self.axes.to_log(levels, self.logarithmic)
@@ -66,11 +65,14 @@ class Outlook:
         if not flickers:
             self._rough = any(self._regressions[k].noise > _ROUGH for k in self._modelled)
         on_all = np.all(list(sloped.values()), axis=0)
-        self._has_edge = not on_all.all()
+        had_edge, self._has_edge = self._has_edge, not on_all.all()
         if self._has_edge:
-            self._classification.fit(columns, on_all)
-        models = [self._regressions[k] for k in self._modelled] or [self._classification]
-        self.metric = np.mean([model.stretch @ model.stretch.T for model in models], axis=0)
+            # Pending runs near the edge are taken to fall off, so that others keep farther from it.
+            running = self.columns(pending if had_edge else pending[:0])
+            safe = self._classification.chance(running) > np.log(_SAFE) if len(running) else on_all[:0]
+            self._classification.fit(np.vstack([columns, running]), np.append(on_all, safe))
+        stretches = [self._regressions[k].stretch for k in self._modelled] or [self._classification.stretch]
+        self.metric = np.mean([stretch @ stretch.T for stretch in stretches], axis=0)
 
         best, seen = scores.min(), scores[on_all & np.isfinite(scores)]
         reach = _LARGEST_GAIN * np.ptp(seen) if len(np.unique(seen)) > 1 else abs(best) or 1.0
@@ -93,7 +95,7 @@ class Outlook:
             tops = known[fewest - 1 : -2]
             jumps = (known[fewest:-1] - tops) / (tops - known[0])
             for top in tops[jumps > _CLIFF]:
-                # Runs that merely crowd around the best also lie far below the rest, but with none among them.
+                # Runs that merely crowd around the best also lie far below the rest, yet apart from them.
                 if distances[(values > top) & (values < ceiling)].min() < np.quantile(
                     distances[values <= top], _AMONG
                 ):

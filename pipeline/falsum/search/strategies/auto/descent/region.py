@@ -9,28 +9,18 @@ from falsum.inputs.axes import Axes, evenly
 EVERYWHERE = 1.0  # the radius of a region without bounds
 _LONGEST_SIDE = 6.0  # in radii; the shortest is its inverse
 _ROUNDS, _CHILDREN, _PARENTS = 5, 100, 12  # the effort of the search: a few milliseconds
-_FIRST_STEP, _STEP_DECAY = (
-    1.5,
-    0.6,
-)  # the longest steps of a round, in sides; others are up to ten times shorter
+_FIRST_STEP, _STEP_DECAY = 1.5, 0.6  # a round's longest steps, in sides; others are down to a tenth
 _OFFERED = 30
 
 
 class Region:
     """A box around `centre`, long in the directions in which `metric` says that little changes.
 
-    Any choice may change in it, and a whole number by at least one. Only the `free` parameters move.
+    Any choice may change in it, and a whole number by at least one.
     """
 
-    def __init__(
-        self,
-        axes: Axes,
-        centre: np.ndarray,
-        radius: float,
-        metric: np.ndarray,
-        free: np.ndarray | bool = True,
-    ) -> None:
-        self.axes, self.centre, self.free = axes, centre, axes.varies & free
+    def __init__(self, axes: Axes, centre: np.ndarray, radius: float, metric: np.ndarray) -> None:
+        self.axes, self.centre = axes, centre
         ordered = axes.varies & ~axes.unordered
         self._sides = np.eye(len(centre))[:, ordered]  # by [parameter, side]
         if radius < EVERYWHERE and ordered.any():
@@ -72,7 +62,7 @@ class Region:
         choices = np.where(redrawn, evenly(rng.random(levels.shape), axes.steps), levels)
         # A wide range may be on a log scale here, where its whole numbers are not evenly spaced.
         moved = np.where(axes.unordered, choices, np.where(axes.wide, moved, axes.snapped(moved)))
-        return np.where(self.free, moved, self.centre)
+        return np.where(axes.varies, moved, self.centre)
 
     def _pulled_in(self, levels: np.ndarray) -> np.ndarray:
         offsets = levels - self.centre

@@ -14,9 +14,9 @@ class Scores:
     """A row for each run. The parts of one that failed are NaN."""
 
     def __init__(self, archive: Archive) -> None:
-        self.levels = np.empty((0, len(archive.space.parameters)))
-        self.parts = np.empty((0, len(archive.objective.parts)))
-        self.authors = np.empty(0, int)  # the number of the descent that asked for it, or 0
+        self.levels: np.ndarray = np.empty((0, len(archive.space.parameters)))
+        self.parts: np.ndarray = np.empty((0, len(archive.objective.parts)))
+        self.authors: np.ndarray = np.empty(0, int)  # the number of the descent that asked for it, or 0
 
     def add(self, levels: np.ndarray, run: ArchivedRun | None, author: int) -> None:
         parts = whole_run(by_period(run.moments)).T if run else np.full((1, self.parts.shape[1]), np.nan)

@@ -21,15 +21,13 @@ from falsum.surrogates.sampling import log_uniform, weighted_index
 _PRIOR = 6.0  # it does its own exploring, so it needs most of the budget even while it gains nothing
 _OPENING, _RIVALS_OPENING = 4, 2  # a descent begins with so many draws, and one more for every two parameters
 _DRAWS = 8  # of which the one farthest from all runs is taken
-_RECORDS = (
-    0.6  # the share of steps that drive other outputs while the goal shows no slope; the rest are uniform
-)
+_RECORDS = 0.8  # while the goal shows no slope, this share of steps drives other outputs
 _UNBOUNDED, _UNBOUNDED_STALLED = 0.3, 0.5  # the share of the leader's steps that ignore its trust region
 _RIVAL = 0.7  # the share of steps that go to a rival while the leader stalls
-_CONFINED = (
-    0.6  # the share of rivals that are kept away from the leader in one parameter; the rest start afresh
-)
+_CONFINED = 0.6  # the share of rivals that one parameter keeps away from the leader; the rest start afresh
 _APART = 0.25  # of its range: how far from the leader that parameter starts
+_SAME_BASIN = 0.1  # a rival has joined the leader once no parameter differs by this share of its range
+_MOVED = 1e-6  # more than rounding
 
 
 class Descents(Proposer):
@@ -39,19 +37,19 @@ class Descents(Proposer):
 
     def __init__(self, archive: Archive, rng: np.random.Generator) -> None:
         super().__init__(archive, rng)
-        self._axes, self._scores, self._records = (
-            self.space.parameter_axes,
-            Scores(archive),
-            Records(archive, rng),
-        )
+        self._axes = self.space.parameter_axes
+        self._scores, self._records = Scores(archive), Records(archive, rng)
         self._leaders: dict[Formula, Descent] = {}
         self._rivals: dict[Formula, Descent] = {}
         self._numbers, self._author = count(1), 0
 
     def observe(self, member: Population, run: ArchivedRun | None) -> None:
-        if not self.space.inputs:
-            self._scores.add(member.parameters, run, self._author)
-            self._author = 0
+        if self.space.inputs:
+            return
+        self._scores.add(member.parameters, run, self._author)
+        self._author = 0
+        if run:
+            self._records.add(run)
 
     def offer(self, target: Target) -> Offer | None:
         if self.space.inputs or not self._axes.varies.any():
@@ -75,7 +73,7 @@ class Descents(Proposer):
             return self._rivals_offer(leader)
         else:
             radius = EVERYWHERE if rng.random() < _UNBOUNDED_STALLED else log_uniform(rng, NARROWEST, WIDEST)
-        return Offer(self._population(leader.step(self._pending(), radius)))
+        return self._offer(self._population(leader.step(self._pending(), radius)), leader)
 
     def _strict(self, target: Target) -> Formula:
         """The target's goal or its strict twin, which an outlook can split into condition and consequence."""
@@ -91,20 +89,32 @@ class Descents(Proposer):
 
     def _rivals_offer(self, leader: Descent) -> Offer:
         goal, rival = leader.outlook.goal, self._rivals.get(leader.outlook.goal)
-        lost = rival and rival.confinement and np.isinf(rival.own_scores()).all()
-        if rival is None or rival.stalled or lost:
+        if rival is None or self._is_over(rival, leader):
             if self.rng.random() < _CONFINED:
                 return Offer(self._confine_rival(leader))
             rival = self._rivals[goal] = Descent(
                 self._scores, Outlook(self.archive, goal, self.rng), next(self._numbers)
             )
 
-        def learn(_: ArchivedRun) -> None:
-            self._author = rival.number
-
         if self._has_opened(rival, _RIVALS_OPENING):
-            return Offer(self._population(rival.step(self._pending())), learn)
-        return Offer(self._drawn(), learn)
+            return self._offer(self._population(rival.step(self._pending())), rival)
+        return self._offer(self._drawn(), rival)
+
+    def _is_over(self, rival: Descent, leader: Descent) -> bool:
+        scores = rival.own_scores()
+        if np.isinf(scores).all():  # a confined one has only its start, which failed or is still running
+            return rival.confinement is not None
+        bests = self._axes.features(self._scores.levels[[scores.argmin(), leader.own_scores().argmin()]])
+        return rival.stalled or np.ptp(bests, axis=0).max() < _SAME_BASIN
+
+    def _offer(self, candidates: Population, author: Descent) -> Offer:
+        def learn(run: ArchivedRun) -> None:
+            self._author = author.number
+            if self.space.distances(run.member, candidates, 1).min() > _MOVED:
+                # A constraint moved it. What was asked for gives that run too, and must not stay tempting.
+                self._scores.add(candidates.parameters[:1], run, author.number)
+
+        return Offer(candidates, learn)
 
     def _confine_rival(self, leader: Descent) -> Population:
         """Starts a rival at the leader's best run with one parameter changed, likely one that matters.
