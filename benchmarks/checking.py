@@ -60,10 +60,9 @@ def peer_seconds(path: Path, entry: dict[str, Any], arguments: argparse.Namespac
     by_bdds, by_sat = (entry["nusmv"][key] or LIMIT for key in ("best_cpu_s", "sat_cpu_s"))
     if not arguments.nusmv:
         return min(by_bdds, by_sat)
+    best_flags = (entry["nusmv"]["best_flags"] or "").replace("default", "").split()
     (scratch / "induction").write_text(_INDUCTION)
-    flags = (
-        ["-source", str(scratch / "induction")] if by_sat < by_bdds else entry["nusmv"]["best_flags"].split()
-    )
+    flags = ["-source", str(scratch / "induction")] if by_sat < by_bdds else best_flags
     return timed([arguments.nusmv, *flags, *["-pre", "cpp"] * entry["cpp"], str(path)], arguments.limit)[0]
 
 

@@ -6,9 +6,9 @@ from falsum.checking.api import check_model
 from falsum.checking.engines.progress import Progress
 from falsum.checking.frontends.smv.frontend import SmvModel
 from falsum.checking.frontends.smv.reader import Source
+from falsum.checking.lanes import lanes_for
 from falsum.checking.scheduler import Scheduler
 from falsum.checking.settings import Settings
-from falsum.checking.tableau import is_linear
 from falsum.checking.worker import Assignment, answers, load_engine
 
 
@@ -18,12 +18,12 @@ class InProcess(Scheduler):
 
     def run(self, system, goals, accept):
         self.progress = Progress(self.settings.depth, certify=self.settings.certify)
-        by_sat = [goal for goal in goals if is_linear(goal) and self.settings.engine != "bdd"]
-        for role, share in (
-            ("sat", by_sat),
-            ("bdd", [goal for goal in goals if goal not in by_sat or not goal.is_property]),
-        ):
-            for answer in answers(load_engine(role, self.settings), Assignment(role, system, share), self.progress):
+        goals = list(goals)
+        for lane in lanes_for(system, goals, self.settings):
+            role, share = lane.role, [goal for goal in goals if goal.key in lane.keys]
+            for answer in answers(
+                load_engine(role, self.settings), Assignment(role, system, share), self.progress
+            ):
                 if answer.holds is not None:
                     doubt = accept(answer)
                     assert doubt is None, f"property {answer.key} by {answer.engine}: {doubt}"

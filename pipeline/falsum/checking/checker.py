@@ -109,6 +109,9 @@ class Checker:
             if answer.key == DEADLOCK and answer.run:
                 self._caution("deadlock", len(answer.run.states) - 1, answer.run)
                 self.dead_ends = answer.dead_ends
+            elif answer.key == DEADLOCK and not (self.system.justice or self.system.compassion):
+                self.settled.add(FAIR_START)  # every path goes on for ever
+                self.scheduler.close(FAIR_START)
             elif answer.key == FAIR_START and answer.holds:
                 self._caution("no-fair-path", path=self._initial_state(math.inf))
             elif answer.key in self.vacuity.goals:

@@ -54,12 +54,23 @@ class Lane:
     def debt(self) -> float:
         return self.claim.patience + self.fruitless / self.claim.share
 
+    def _members(self) -> list[psutil.Process]:
+        """The worker first. To find its children takes a scan of all processes, and only SAT has any."""
+        assert self.child
+        with suppress(psutil.Error):
+            return (
+                self.child.tree.members()
+                if self.role == "sat"
+                else [psutil.Process(self.child.tree.root.pid)]
+            )
+        return []
+
     def measure(self) -> float:
         """Returns the processor time used since the last call."""
         if not self.child or self._paused:
             return 0.0
         seconds = resident = 0.0
-        for member in self.child.tree.members():
+        for member in self._members():
             with suppress(psutil.Error):
                 seconds += sum(member.cpu_times()[:4])  # with that of the children which have ended
                 resident += member.memory_info().rss
@@ -71,7 +82,7 @@ class Lane:
     def pause(self) -> None:
         """What waits is left alone: a process that watches for its parent's end has to stay awake."""
         if self.child and not self._paused:
-            for member in self.child.tree.members():
+            for member in self._members():
                 with suppress(psutil.Error):
                     if not self._paused or member.status() == psutil.STATUS_RUNNING:
                         member.suspend()

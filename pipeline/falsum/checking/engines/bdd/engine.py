@@ -116,7 +116,7 @@ class BddEngine:
                     goal.key, False, self.name, run=run, dead_ends=[self.library.exported(self.dead_ends)]
                 )
         elif goal.key in self.tableaux:
-            run = self._fair_run(self.tableaux[goal.key])
+            run = self._fair_run(self.tableaux[goal.key], goal.wants_run)
         elif (invariant := invariant_of(goal)) and (goal.logic == "INVAR" or self.system.all_states_fair):
             run = self._breaking(~self._condition(goal, invariant), goal)
             if run is None and self.progress.certify:
@@ -173,11 +173,15 @@ class BddEngine:
                 failing = ctl.some(body, False, self._reachable_after(steps) & self.fair.states)
                 if failing == self.library.false:
                     return None
+                if not goal.wants_run:
+                    return Witness([])
                 if path := self._path_to(failing, steps):
                     return ctl.counterexample(path, body, lasso_in)
         failing = ctl.some(formula, False, self.rings.layers[0] & self.fair.states)
         if failing == self.library.false:
             return None
+        if not goal.wants_run:
+            return Witness([])
         return ctl.counterexample(Path([self.graph.relation.pick(failing)]), formula, lasso_in)
 
     def _reachable_after(self, steps: int) -> Bdd:
@@ -187,7 +191,7 @@ class BddEngine:
             self._later.append(self.graph.relation.post(self._later[-1]))
         return self._later[steps]
 
-    def _fair_run(self, tableau: Tableau) -> Witness | None:
+    def _fair_run(self, tableau: Tableau, wants_run: bool) -> Witness | None:
         """A fair lasso of the system's product with `tableau`."""
         library, graph = self.library, self.graph
         relation = self._relation(
@@ -199,6 +203,8 @@ class BddEngine:
         fair = product.forever(self.fair.states, start)
         if fair.states == library.false:
             return None
+        if not wants_run:
+            return Witness([])
         path = Path([relation.pick(start & fair.states)])
         product.close_lasso(path, fair)
         return Witness(path.valuations, path.loop)
