@@ -60,6 +60,8 @@ class SignalReader(f.Roles):
             raise unknown_name("signal", name, map(str, signals))
         if name in self.labels:
             values = as_array(signals[name])
+            if values.dtype.kind == "f" and np.isnan(values).all():  # nothing but gaps
+                return values.astype(object)
             if values.dtype.kind not in "UOT":
                 raise FalsumError(
                     f"Signal '{name}' holds numbers, but the formula compares it with text. "

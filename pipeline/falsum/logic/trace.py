@@ -12,6 +12,7 @@ from falsum.errors import FalsumError, unknown_name
 
 _FLOAT = np.dtype(float)
 _FIELDS = ("time", "signals", "units", "loop", "stopped", "assertion", "between", "interpolation", "recorded")
+_GAP = "\uffff"  # Unicode keeps it free for a program's own use, so no label is this
 BETWEEN = ("hold", "linear")  # what a signal may do from one sample to the next
 
 
@@ -70,6 +71,26 @@ def as_array(values: Any) -> np.ndarray:
     items = [value.value if isinstance(value, Enum) else value for value in values]
     gaps = [not isinstance(item, str) and str(item) in ("None", "nan", "<NA>") for item in items]
     return np.where(gaps, np.nan, np.array(items, object)) if any(gaps) else np.asarray(items)
+
+
+def storable(values: np.ndarray) -> np.ndarray:
+    """Text with gaps is an array of objects, which only a pickle could hold. This makes it plain text."""
+    if values.dtype.kind != "O":
+        return values
+    return np.array([_GAP if value != value else str(value) for value in values])
+
+
+def from_storable(values: np.ndarray) -> np.ndarray:
+    if values.dtype.kind != "U" or not (gaps := values == _GAP).any():
+        return values
+    return np.where(gaps, np.nan, values.astype(object))
+
+
+def same_values(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether two signals are equal, with their gaps in the same places."""
+    if first.shape != second.shape:
+        return False
+    return bool(((first == second) | ((first != first) & (second != second))).all())
 
 
 class Trace(Mapping[str, np.ndarray]):

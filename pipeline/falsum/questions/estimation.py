@@ -129,7 +129,7 @@ class Estimation(Question):
         strategy = {"name": ImportanceSampler, "model": model, "simulations": budget.simulations, **options}
         # A solver may make up any of the violations that are counted, so each is integrated more finely.
         arguments = model, single(formula), strategy, parameterization, budget, seed
-        self._prepare(*arguments, sampling=not model.refinable, **execution)
+        self._prepare(*arguments, sampling=True, confirm_all=model.refinable, **execution)
 
     def answer(self, result: Result) -> Estimate:
         sampler: Any = self.search.strategy

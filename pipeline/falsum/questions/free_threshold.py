@@ -9,15 +9,16 @@ from numbers import Real
 import numpy as np
 
 from falsum.errors import FalsumError
+from falsum.inputs.stimulus import Stimulus
 from falsum.logic import formula as f
 from falsum.logic.formula import Formula, Term
-from falsum.logic.monitor import Monitor
 from falsum.logic.parser import parse
 from falsum.logic.printer import caption
 from falsum.logic.structure import horizon
 from falsum.logic.terms import term_values
 from falsum.logic.trace import Trace
-from falsum.logic.verdict import Verdict
+from falsum.search.judge import Judge
+from falsum.search.strategy import Proposal
 from falsum.systems.formulas import requirement_of
 from falsum.systems.model import Model
 
@@ -74,7 +75,8 @@ class FormulaFamily:
         return self._parsed(self.value(rank))
 
     def breaks(self, trace: Trace, rank: int) -> bool:
-        return Monitor([self.at(rank)], trace.time).evaluate(trace)[0].verdict is Verdict.VIOLATED
+        """As a search would judge it, in this reading of the simulator's outputs alone."""
+        return Judge(self.model, self.at(rank)).observe(Proposal(Stimulus()), trace.replace()).violated
 
     def broken_beyond(self, trace: Trace | None, broken: int | None) -> int | None:
         """The loosest rank that the trace breaks, if that is looser than `broken`."""

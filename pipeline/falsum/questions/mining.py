@@ -11,7 +11,7 @@ from falsum.errors import FalsumError
 from falsum.inputs.feasibility import Feasibility
 from falsum.logic.formula import Formula, signal_names
 from falsum.logic.structure import horizon
-from falsum.logic.trace import Trace
+from falsum.logic.trace import Trace, from_storable, storable
 from falsum.questions.free_threshold import FormulaFamily
 from falsum.questions.question import Answer, Question, endless, run_notes, undecided
 from falsum.search.budget import Budget
@@ -66,6 +66,7 @@ class LimitStrategy(Strategy):
             signals = {name: trace[name] for name in trace if name not in model.variables}
         else:
             signals = {"time": trace.time, **trace}
+        signals = {name: storable(values) for name, values in signals.items()}
         digest = np.empty(len(trace.time), [(name, values.dtype) for name, values in signals.items()])
         for name, values in signals.items():
             digest[name] = values
@@ -95,7 +96,8 @@ class LimitStrategy(Strategy):
     def _trace(self, observation: Observation) -> Trace | None:
         if (digest := observation.digest) is None:
             return None
-        model, signals = self.family.model, {name: digest[name] for name in digest.dtype.names or ()}
+        model = self.family.model
+        signals = {name: from_storable(digest[name]) for name in digest.dtype.names or ()}
         if "time" not in signals:
             values = observation.proposal.stimulus.values(model)
             given = {name: np.broadcast_to(values[name], model.time.shape) for name in model.variables}
@@ -257,15 +259,24 @@ class Mining(Question):
 
         Returns each run that went further than all before, with its rank, and the simulations spent.
         """
-        spent = 0
+        spent, stored = 0, set(range(len(self.reused)))
         while True:
             records: list[tuple[int, int]] = []
             for run in runs:
                 rank = self.family.broken_beyond(run.recorded, records[-1][1] if records else None)
                 records += [] if rank is None else [(run.index, rank)]
-            if not records or runs[records[-1][0]].stimulus.refinement == FINEST:
+            if not records:
                 return records, spent
             index, rank = records[-1]
+            if index in stored:  # the model may have changed, so a stored trace is no evidence
+                runs[index], spent = self.simulated_again(runs[index], self.family.at(rank)), spent + 1
+                stored.remove(index)
+                if not runs[index].observation.violated:
+                    for other in stored:
+                        runs[other] = replace(runs[other], recorded=None)
+                continue
+            if runs[index].stimulus.refinement == FINEST:
+                return records, spent
             runs[index] = run = self.confirmed(self._judged([runs[index]], rank)[0], self.family.at(rank))
             spent += run.observation.confirmations
             if run.observation.violated and self.family.broken_beyond(run.recorded, rank) is None:

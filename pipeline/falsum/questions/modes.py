@@ -30,7 +30,7 @@ class RegionLearner(Learner):
 
     @property
     def pause(self) -> float:
-        return TIME_GAP * float(self.space.time[self.space.span])
+        return TIME_GAP * float(self.space.time[: self.space.span + 1][-1])
 
     def digest(self, trace: Trace) -> np.ndarray | None:
         violated = evaluate(self.problem.formula, trace).verdict is Verdict.VIOLATED

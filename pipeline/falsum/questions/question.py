@@ -91,12 +91,14 @@ class Answer(Displayable, ABC):
 class Question(ABC):
     search: Search
 
-    def _prepare(self, *arguments: Any, sampling: bool, **options: Any) -> None:
+    def _prepare(self, *arguments: Any, sampling: bool, confirm_all: bool = False, **options: Any) -> None:
         """Make the search. `options` are the user's, and say where its simulations run."""
         own = [name for name in signature(type(self)).parameters if name != "execution"]
         for key in options.keys() - {*EXECUTION, "workers", "initial"}:
             raise unknown_name("option", key, [*own, *EXECUTION, "workers"])
-        self.search = Search(*arguments, sampling=sampling, whole_runs=True, **options)
+        self.search = Search(
+            *arguments, sampling=sampling, confirm_all=confirm_all, whole_runs=True, **options
+        )
         self.execution = {key: value for key, value in options.items() if key in EXECUTION}
 
     def run(
@@ -112,6 +114,13 @@ class Question(ABC):
 
     @abstractmethod
     def answer(self, result: Result) -> Answer: ...
+
+    def simulated_again(self, run: Simulation, formula: Formula) -> Simulation:
+        """What today's model makes of its input."""
+        where = {key: value for key, value in self.execution.items() if key != "confirm"}
+        with Runner(run.model, formula, **where) as runner:
+            observation, trace = runner.run(replace(run.stimulus, length=None))
+        return replace(run, observation=observation, recorded=trace)
 
     def confirmed(self, run: Simulation, formula: Formula) -> Simulation:
         """What stands for a violation once it is checked as a search's are. That may be no violation."""

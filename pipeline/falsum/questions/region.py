@@ -173,7 +173,7 @@ class Survey(Question):
         strategy = {"name": RegionLearner, "model": model, **options}
         # A solver may make up any of the violations that are mapped, so each is integrated more finely.
         arguments = model, single(formula), strategy, parameterization, budget, seed
-        self._prepare(*arguments, sampling=not model.refinable, **execution)
+        self._prepare(*arguments, sampling=True, confirm_all=model.refinable, **execution)
 
     def answer(self, result: Result) -> Region:
         """The runs that it names are confirmed. If one of them fails that, it is drawn up without it."""

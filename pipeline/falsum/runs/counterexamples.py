@@ -119,11 +119,16 @@ def _shrunk_trace(stem: str) -> str:
 def trace_csv(trace: Trace) -> str:
     text = io.StringIO()
     times = [f"{time:.13g}" for time in trace.time.tolist()]  # without the noise of multiplying a step
-    columns = [[*map(as_text, v.tolist())] if v.dtype.kind == "U" else v.tolist() for v in trace.values()]
+    columns = [[*map(_cell, v.tolist())] if v.dtype.kind in "UO" else v.tolist() for v in trace.values()]
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(as_text, ["time", *trace]))
     writer.writerows(zip(times, *columns, strict=True))
     return text.getvalue()
+
+
+def _cell(label: Any) -> str:
+    """A gap in a text signal is an empty cell."""
+    return as_text(str(label)) if label == label else ""
 
 
 def counterexample_files(path: str | Path) -> list[Path]:

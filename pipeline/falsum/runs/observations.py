@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from falsum.inputs.stimulus import Stimulus
-from falsum.logic.trace import Trace
+from falsum.logic.trace import Trace, from_storable, storable
 from falsum.runs.credentials import conceal
 from falsum.runs.folder import TRACES, RunFolder
 from falsum.runs.journal import read_arrays
@@ -127,7 +127,7 @@ def load_trace(run: RunFolder, name: str) -> Trace | None:
         return None
     with np.load(run.path / name, allow_pickle=False) as stored:
         names = stored["names"].tolist()
-        signals = {signal: stored[f"arr_{i}"] for i, signal in enumerate(names)}
+        signals = {signal: from_storable(stored[f"arr_{i}"]) for i, signal in enumerate(names)}
         units = dict(zip([*names, "time"], stored["units"].tolist(), strict=True))
         ending = {key: stored[key].item() for key in ("stopped", "assertion", "loop") if key in stored}
         if "between" in stored:
@@ -144,7 +144,8 @@ def _packed(trace: Trace) -> bytes:
     held = np.array([name for name, way in trace.interpolation.items() if way == "hold"], str)
     reading: dict[str, Any] = {"between": trace.between, "held": held} if trace.between else {}
     ending |= {} if trace.loop is None else {"loop": trace.loop}
-    np.savez(buffer, *trace.values(), time=trace.time, names=list(trace), units=units, **ending, **reading)
+    signals = map(storable, trace.values())
+    np.savez(buffer, *signals, time=trace.time, names=list(trace), units=units, **ending, **reading)
     return buffer.getvalue()
 
 

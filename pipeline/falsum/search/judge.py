@@ -17,7 +17,7 @@ from falsum.logic.trace import Trace
 from falsum.logic.verdict import Verdict
 from falsum.search import reach
 from falsum.search.strategy import Observation, Proposal
-from falsum.systems.formulas import requirement_of
+from falsum.systems.formulas import requirement_of, samples_read
 from falsum.systems.model import SHORT, Model
 from falsum.systems.readings import other_readings
 
@@ -37,12 +37,14 @@ class Judge:
         self._conditions = reach.conditions(self.formula)
         conditions = [*self._conditions, *([] if self._antecedent is None else [self._antecedent])]
         self._formulas = [self.formula, *structure.parts(self.formula), *conditions]
+        self._samples_read = samples_read(model, self.formula)
         self._short_monitors: dict[int, Monitor] = {}  # by length
         self._names = set(signal_names(self.formula)) - {"time"}
         labels = f.Roles([self.formula]).labels
         self._labels = {name: texts for name, texts in labels.items() if name not in model.variables}
 
     def observe(self, proposal: Proposal, trace: Trace, seconds: float = 0.0) -> Observation:
+        trace = self._unrolled(trace)
         observation = Observation(proposal, seconds=seconds, stopped=trace.stopped, assertion=trace.assertion)
         if trace.stopped == SHORT:
             observation = replace(observation, stopped=None, length=self.model.samples_in(trace))
@@ -59,13 +61,28 @@ class Judge:
 
         A formula that has them is judged on the samples, unless a conjunct without them fails on all rows.
         """
-        trace = self.model.described(trace)
+        trace = self.model.described(self._unrolled(trace))
         if trace.time is self.model.time or trace.loop is not None or not self._counts_samples:
             return trace
         rows = np.isin(trace.time, self.model.time)
         if rows.all() or any(evaluate(one, trace).verdict is Verdict.VIOLATED for one in self._stepless):
             return trace
         return trace.rows(rows)
+
+    def _unrolled(self, trace: Trace) -> Trace:
+        """The run up to the horizon in place of its lasso, if that cannot decide the formula."""
+        if trace.loop is None or self._fits_lassos:
+            return trace
+        rows = np.arange(self.model.time.size)
+        rows[trace.loop :] = trace.loop + (rows[trace.loop :] - trace.loop) % (trace.time.size - trace.loop)
+        return trace.rows(rows).replace(time=self.model.time, loop=None)
+
+    @cached_property
+    def _fits_lassos(self) -> bool:
+        """A lasso has no instants between its samples, which ramps and windows would see."""
+        between = self.model.between
+        sees_between = between == "linear" or (between and structure.windows(self.formula))
+        return not sees_between and structure.fits_lassos(self.formula, self.model.step)
 
     @cached_property
     def _counts_samples(self) -> bool:
@@ -84,9 +101,7 @@ class Judge:
 
     def _evaluate(self, trace: Trace) -> list[Evaluation]:
         if trace.loop is not None:
-            if structure.fits_lassos(self.formula, self.model.step):
-                return [evaluate(formula, trace) for formula in self._formulas]
-            trace = trace.replace(loop=None, stopped=SHORT)
+            return [evaluate(formula, trace) for formula in self._formulas]
         trace, size = self.as_judged(trace), trace.time.size
         if trace.stopped is None or size > min(_COMPILED_LENGTHS, self.model.time.size):
             return self._monitor.evaluate(trace)
@@ -113,13 +128,19 @@ class Judge:
             observation,
             robustness=score(whole),
             violated=whole.verdict is Verdict.VIOLATED,
-            undecided=whole.verdict is Verdict.UNKNOWN and observation.length is None,
+            undecided=whole.verdict is Verdict.UNKNOWN and self._is_owed_a_verdict(observation, whole, trace),
             parts=tuple(map(score, parts)),
             conditions=tuple((one.verdict is Verdict.HOLDS, one.robustness) for one in conditions),
             modes=reach.modes(trace, self.model.variables),
             antecedent=condition.robustness if condition else None,
             antecedent_met=condition.verdict is Verdict.HOLDS if condition else None,
         )
+
+    def _is_owed_a_verdict(self, observation: Observation, whole: Evaluation, trace: Trace) -> bool:
+        """A run that was cut short is not, unless it has all that the formula reads, or a NaN matters."""
+        if observation.length is None or observation.length >= self._samples_read:
+            return True
+        return whole.undefined and self._evaluate(trace.replace(stopped=None))[0].undefined
 
     def _in_every_reading(self, observation: Observation, trace: Trace) -> Observation:
         """Where the readings of a simulator's outputs disagree about a violation, it is undecided."""

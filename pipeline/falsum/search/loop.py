@@ -48,7 +48,8 @@ class Target(NamedTuple):
 class Search:
     """Making one checks its arguments, which are those of `falsify`, and simulates nothing.
 
-    When `sampling`, violations are data, and only one that is the worst so far is confirmed.
+    When `sampling`, every proposal is simulated, violations are data, and only one that is the worst so
+    far is confirmed, unless `confirm_all` is set.
     With `whole_runs`, none ends once the formula is settled, since its trace serves other ends too.
     """
 
@@ -69,12 +70,14 @@ class Search:
         reuse: Iterable[Result | Simulation] = (),
         confirm: bool = False,
         sampling: bool = False,
+        confirm_all: bool = False,
         whole_runs: bool = False,
         between: str | None = None,
     ) -> None:
         _check(model, seed)
         model = model.read_as(between=between) if between else model
-        self.model, self.budget, self._sampling = model, Budget.of(budget), sampling
+        self.model, self.budget = model, Budget.of(budget)
+        self._confirms_only_worst = sampling and not confirm_all
         self.problem, each = problems_of(model, formula, parameterization, self.budget.counts_steps)
         self.space, self.history = self.problem.space, History(model, self.problem, each)
         judge = Judge(model, self.problem.formula, [problem.formula for problem in each.values()])
@@ -265,7 +268,7 @@ class Search:
             return self._confirmer.confirm(observed)
         if not (observation.violated and self._confirmer.active):
             return observed
-        if self._sampling:
+        if self._confirms_only_worst:
             is_worst = not self.history.counterexamples or (
                 closest and observation.robustness < closest.robustness
             )

@@ -42,6 +42,8 @@ def _few_values(values: np.ndarray) -> list[Any]:
         values = values[np.isfinite(values)]
         if np.modf(values)[0].any():
             return []
+    if values.dtype.kind == "O":
+        values = values[[isinstance(value, str) for value in values]]
     distinct = set(np.append(values[:1], values[1:][values[1:] != values[:-1]]).tolist())
     if len(distinct) > MOST_MODES:
         return []

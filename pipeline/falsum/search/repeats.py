@@ -47,6 +47,8 @@ class Repeats:
 
     def add(self, observation: Observation) -> None:
         """A failure is not remembered, since its cause may pass."""
+        if observation.refuted:  # what made a violation up may have hidden others
+            self._outcomes.clear()
         key = self._key(observation.proposal.stimulus)
         outcome = observation.with_all(proposal=None, digest=None)
         for waiting in self._running.pop(key, ()):

@@ -12,7 +12,8 @@ from falsum.errors import FalsumError
 from falsum.inputs.feasibility import Feasibility
 from falsum.inputs.stimulus import Stimulus
 from falsum.logic.formula import signal_names
-from falsum.logic.trace import Trace
+from falsum.logic.trace import Trace, same_values
+from falsum.search.history import closeness
 from falsum.search.initial import portable_values, stimulus_of
 from falsum.search.judge import Judge
 from falsum.search.kept import KEPT_RUNS
@@ -34,7 +35,7 @@ class Reuse:
         self._judge, self._feasibility = judge, feasibility
         runs = [run for one in earlier for run in _runs_of(one)]
         usable = {one.observation.proposal.stimulus: one for one in map(self._judged, runs) if one}
-        ranked = sorted(usable.items(), key=lambda pair: pair[1].observation.robustness)[:KEPT_RUNS]
+        ranked = sorted(usable.items(), key=lambda pair: closeness(pair[1].observation))[:KEPT_RUNS]
         self._stored: dict[Stimulus, Trace] = {stimulus: one.trace for stimulus, one in ranked if one.trace}
         self.first = Proposal(ranked[0][0], REUSE) if ranked else None
         self.remark = (
@@ -63,7 +64,7 @@ class Reuse:
         )
         if stored is None or trace is None or not observation.violated:
             return False
-        return all(np.array_equal(stored[name], trace[name]) for name in self._outputs)
+        return all(same_values(stored[name], trace[name]) for name in self._outputs)
 
     @property
     def _outputs(self) -> set[str]:
@@ -75,9 +76,8 @@ class Reuse:
         then = self._stored[self.first.stimulus]
         if today is None or not self._outputs <= today.keys():
             return [], []
-        shifts = {
-            name: _shift(then, today, name) for name in then.keys() & today.keys() if _is_real(then[name])
-        }
+        real = [name for name in then if _is_real(then[name]) and _has_numbers(today, name)]
+        shifts = {name: _shift(then, today, name) for name in real}
         if any(self._is_unrelated(name, shifts[name]) for name in self._outputs & shifts.keys()):
             self.remark = "The earlier simulations are of another plant, and were not used."
             return [], []
@@ -86,9 +86,9 @@ class Reuse:
             moved = {
                 name: stored[name] + np.interp(stored.time, then.time, shifts[name])
                 for name in shifts
-                if name in stored
+                if _has_numbers(stored, name)
             }
-            trace = Trace(stored.time, stored.signals | moved, stored.units, stopped=stored.stopped)
+            trace = stored.replace(signals=stored.signals | moved, assertion=None)
             priors.append((self._judge.observe(Proposal(stimulus, REUSE), trace), trace))
         told = [(prior, trace) for prior, trace in priors if not prior.violated and prior.failure is None]
         told.sort(key=lambda pair: -pair[0].robustness)
@@ -107,14 +107,19 @@ def _runs_of(earlier: Result | Simulation) -> list[Simulation]:
     return [run for run in (*earlier.kept, *earlier.counterexamples) if run.recorded]
 
 
+def _has_numbers(trace: Trace, name: str) -> bool:
+    return name in trace and trace[name].dtype.kind in "fiub"
+
+
 def _is_real(values: np.ndarray) -> bool:
     """A gear or a count must not be shifted to a value that it never takes."""
-    return values.dtype.kind == "f" and bool((values != np.rint(values)).any())
+    return values.dtype.kind == "f" and bool((np.abs(np.modf(values)[0]) > 0).any())
 
 
 def _shift(then: Trace, today: Trace, name: str) -> np.ndarray:
     """How far a signal has moved, over the stored trace's time."""
-    return np.nan_to_num(np.interp(then.time, today.time, today[name]) - then[name], posinf=0, neginf=0)
+    with np.errstate(invalid="ignore"):  # both may be infinite
+        return np.nan_to_num(np.interp(then.time, today.time, today[name]) - then[name], posinf=0, neginf=0)
 
 
 def _retries(observations: list[Observation]) -> list[Proposal]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from falsum.logic import structure
 from falsum.logic.formula import Formula
 from falsum.search.budget import Budget
 from falsum.search.runner import Runner
+from falsum.systems.formulas import samples_read
 from falsum.systems.model import Model
 
 _MOST_WATCHED = 8  # one run hardly breaks more requirements, and each costs time to watch
@@ -24,11 +24,3 @@ def stop_when_settled(runner: Runner, budget: Budget, requirements: Sequence[For
     is_enough = budget.counterexamples == 1 and len(requirements) <= _MOST_WATCHED
     if is_enough and not model.whole_findings and not model.between:
         runner.until = tuple(requirements)
-
-
-def samples_read(model: Model, formula: Formula) -> int:
-    """No later sample can change the formula's robustness."""
-    if not structure.is_bounded(formula):
-        return model.time.size
-    last = int(model.time.searchsorted(structure.horizon(formula, model.step)))
-    return min(last + 1 + bool(model.between), model.time.size)  # `rise` also looks just past its instant

@@ -29,6 +29,14 @@ def reads_outputs(model: Model, formula: Formula) -> bool:
     return not set(signal_names(formula)) <= {*model.variables, "time"}
 
 
+def samples_read(model: Model, formula: Formula) -> int:
+    """No later sample can change the formula's robustness."""
+    if not structure.is_bounded(formula):
+        return model.time.size
+    last = int(model.time.searchsorted(structure.horizon(formula, model.step)))
+    return min(last + 1 + bool(model.between), model.time.size)  # `rise` also looks just past its instant
+
+
 def constraints_of(model: Model) -> list[Formula]:
     """A constraint with no window ahead is meant for every instant."""
     constraints = []

@@ -282,11 +282,12 @@ class Model:
         reason = printable(str(error)) if isinstance(error, SimulationError) else describe(error)
         asserted = isinstance(error, ModelAssertionError | AssertionError)
         returned = getattr(error, "outputs", None)
-        outputs = {} if returned is None else signals_of(returned)
-        if self.timed and any(signal.size for signal in outputs.values()):
+        outputs = {} if returned is None else signals_of(returned) if self.timed else scalars_of(returned)
+        has_rows = any(signal.size for signal in outputs.values())
+        if self.timed and has_rows:
             trace: Trace = self._reader.read(given, outputs, reason)
-        elif asserted:
-            trace = Trace(self.time, given, self.units, stopped=reason)
+        elif asserted or has_rows:
+            trace = Trace(self.time, {**given, **(outputs if has_rows else {})}, self.units, stopped=reason)
         else:
             raise error
         if asserted:

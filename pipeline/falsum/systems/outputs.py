@@ -73,7 +73,10 @@ def as_signal(name: str, signal: Any) -> np.ndarray:
     try:
         values = as_array(signal).copy()
         if values.dtype == object:  # pandas keeps text so, and None stands for a missing number
-            values = values.astype(str if all(isinstance(value, str) for value in values.flat) else float)
+            is_text = np.array([isinstance(value, str) for value in values.flat])
+            if is_text.any() and not is_text.all() and np.isnan(values.ravel()[~is_text].astype(float)).all():
+                return values  # labels with gaps
+            values = values.astype(str if is_text.all() else float)
         if values.dtype.kind in "fiubU":
             return values[:, 0] if values.shape[1:] == (1,) else values
     except (TypeError, ValueError):

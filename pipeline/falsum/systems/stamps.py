@@ -45,7 +45,7 @@ class Stamps:
 
 
 def _is_text(values: np.ndarray) -> bool:
-    return values.dtype.kind == "U"
+    return values.dtype.kind in "UO"
 
 
 def _snapped(own: np.ndarray, samples: np.ndarray, slack: float) -> np.ndarray:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from enum import Enum
 from numbers import Real
 from typing import Any, Self
 
@@ -30,7 +31,7 @@ class Parameter:
     def __post_init__(self) -> None:
         if self.choices:
             settled = {
-                "choices": tuple(self.choices),
+                "choices": tuple(map(_plain, self.choices)),
                 "kind": "choice",
                 "low": 0,
                 "high": len(self.choices) - 1,
@@ -43,6 +44,8 @@ class Parameter:
             raise unknown_name("kind", self.kind, KINDS)
         if self.kind == "choice" and not self.choices:
             raise FalsumError("a choice needs 'choices'")
+        for compound in (choice for choice in self.choices if isinstance(choice, list | tuple | Mapping)):
+            raise FalsumError(f"a choice is one number or text, not {compound!r}; give each a name instead")
         if len({isinstance(choice, str) for choice in self.choices}) > 1:
             raise FalsumError(f"the choices {list(self.choices)} mix text with other values; quote them all")
         if not (math.isfinite(self.low) and math.isfinite(self.high)):
@@ -168,6 +171,11 @@ class Input(Parameter):
             raise FalsumError(f"'rate' must be positive, not {self.rate}")
         if self.rate is not None and self.discrete:
             raise FalsumError("only a real input takes a 'rate'; 'hold' limits how often others switch")
+
+
+def _plain(choice: Any) -> Any:
+    """NumPy would garble a member of a text Enum, which equals its value anyway."""
+    return choice.value if isinstance(choice, Enum) and isinstance(choice, str) else choice
 
 
 def fields_of(spec: Any) -> dict[str, Any]:

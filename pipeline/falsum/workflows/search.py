@@ -96,7 +96,8 @@ def require_answer(result: Result, resumable: RunFolder | None = None) -> None:
     """A model that does not work is bad input, and so is one that leaves open a fact that decides."""
     if result.question:
         raise FalsumError(result.question)
-    if not result.gave_up:
+    only_asserted = result.closest is None and result.assertions and all(r.assertion for r in result.failures)
+    if not result.gave_up or only_asserted:  # the model's own assertion is a finding
         return
     error = FalsumError(result.reason)
     if result.counterexamples:

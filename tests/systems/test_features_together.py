@@ -1,0 +1,158 @@
+"""Where features meet: short runs, gaps, lassos, reuse, questions, and models with no time axis."""
+
+import enum
+import math
+
+import numpy as np
+import pytest
+
+import falsum
+from falsum.workflows.status import UNKNOWN, search_gate
+
+
+def search(model, formula, budget=1, **options):
+    return falsum.falsify(model, formula, "random", budget=budget, **options)
+
+
+class Gauge:
+    def step(self, u):
+        return {"y": math.nan if u > 0.5 else 0.0, "valid": u <= 0.5}
+
+
+@pytest.mark.parametrize(
+    ("formula", "undecided"), [("always[0,5](y < 1)", 1), ("always[0,5](valid implies y < 1)", 0)]
+)
+def test_a_nan_leaves_a_run_open_that_ended_with_the_formula(formula, undecided):
+    model = falsum.load_model("stepper", simulator=Gauge, inputs={"u": (0, 1)}, horizon=20)
+    result = search(model, formula, initial=[{"u": [0, 0, 1] + [0] * 18}])
+    assert (result.steps, result.undecided, search_gate(result)) == (6, undecided, UNKNOWN * undecided)
+
+
+@pytest.mark.parametrize("question", [falsum.estimate, falsum.failure_region])
+def test_every_draw_of_a_question_counts_on_an_ode_with_few_inputs(question):
+    rates = {"rate": {"choices": [1, 2, 3]}}
+    model = falsum.load_model(
+        "ode", rhs=lambda t, x, rate: [rate], states={"x": 0}, parameters=rates, horizon=1, step=0.5
+    )
+    result = question(model, "always(x < 2.5)", budget=8).result
+    assert result.simulations == 8 and result.confirmations == (result.progress < 0).sum() > 0
+
+
+def test_a_region_needs_no_time_axis():
+    model = falsum.Model(lambda a: {"y": a}, parameters={"a": (0, 1)})
+    assert len(falsum.failure_region(model, "y < 0.5", budget=10).modes) == 1
+
+
+@pytest.mark.parametrize("error", [falsum.SimulationError, falsum.ModelAssertionError])
+def test_single_values_that_come_with_an_error_are_judged(error):
+    def solver(a):
+        raise error("diverged", {"y": a})
+
+    assert search(falsum.Model(solver, parameters={"a": (2, 3)}), "y < 1").verdict == "violated"
+
+
+def amplifier(gain):
+    return falsum.Model(lambda a: {"y": gain * a}, parameters={"a": (0, 1)})
+
+
+def test_a_limit_never_rests_on_the_trace_of_an_earlier_model():
+    earlier = search(amplifier(100), "y < 1000", initial=[{"a": 1}])
+    mined = falsum.mine(amplifier(2), "y < limit", budget=2, strategy="random", reuse=[earlier])
+    assert (mined.broken, mined.result.confirmations) == (2, 1)
+
+
+def test_a_limit_does_not_rest_on_an_input_that_ramps():
+    model = falsum.Model(lambda t, u: {"y": t}, inputs={"u": (-1, 1)}, horizon=2, step=1, between="linear")
+    known = [{"u": [-0.5, 0.75, 0.75]}]
+    assert (
+        falsum.mine(model, "always(abs(u) > limit)", budget=1, strategy="random", initial=known).broken == 0.5
+    )
+
+
+def test_reuse_tries_a_violation_first_that_has_no_margin_and_a_nan():
+    model = falsum.Model(
+        lambda t, a: {"gear": [a, math.nan], "v": [0, 0]}, parameters={"a": (1, 3)}, horizon=1, step=1
+    )
+    earlier = search(model, "v < 1", 3, initial=[{"a": 1}, {"a": 2}, {"a": 3}])
+    result = search(model, "always(v >= 0 and gear < 3)", reuse=[earlier])
+    assert (result.verdict, result.simulations) == ("violated", 0)
+
+
+def test_reuse_survives_an_output_that_has_become_text():
+    def model(mode):
+        return falsum.Model(lambda a: {"y": a, "mode": mode}, parameters={"a": (0, 1)})
+
+    assert search(model("eco"), "y < 2", 3, reuse=[search(model(0.5), "y < 2", 3)]).simulations == 3
+
+
+def late_labels(t, a):
+    return {"time": [0.5, 1, 2], "mode": ["low", "high", "low"], "y": [0, a, 0]}
+
+
+def missing_labels(t, a):
+    return {"mode": [None, "high", "low"], "y": [0, a, 0]}
+
+
+@pytest.mark.parametrize("function", [late_labels, missing_labels])
+def test_labels_with_gaps_are_judged_stored_and_mined(function, tmp_path):
+    model = falsum.Model(function, parameters={"a": (2, 3)}, horizon=2, step=1, held=[])
+    _, run = falsum.track(model, 'always(mode != "high")', strategy="random", runs=tmp_path, mlflow=False)
+    labels = falsum.load_result(run).counterexamples[0].trace["mode"]
+    assert math.isnan(labels[0]) and labels[-2:].tolist() == ["high", "low"]
+    formula = 'always[1,2](mode == "high" implies y < limit)'
+    assert falsum.mine(model, formula, budget=1, strategy="random", initial=[{"a": 3}]).broken == 3
+
+
+class Blinker:
+    def __init__(self):
+        self.y = 1.0
+
+    def step(self, u):
+        self.y = -self.y
+        return {"y": self.y}
+
+    def snapshot(self):
+        return self.y
+
+    def restore(self, state):
+        self.y = state
+
+
+@pytest.mark.parametrize(
+    ("formula", "between", "verdict"),
+    [
+        ("always(y > 0 implies eventually(abs(y) < 0.5))", None, "violated"),
+        ("always(y > 0 implies eventually(abs(y) < 0.5))", "linear", "unknown"),
+        ("always[0.2,0.7](y > 0)", "hold", "violated"),
+        ("always(time < 7)", None, "violated"),
+        ("duration(y > 0) < 3", None, "violated"),
+    ],
+)
+def test_a_lasso_that_cannot_decide_a_formula_is_judged_as_the_whole_run(formula, between, verdict):
+    model = falsum.load_model("stepper", simulator=Blinker, inputs={"u": bool}, horizon=9)
+    result = search(model, formula, initial=[{"u": False, "_loop": [0, 2]}], between=between)
+    explained = falsum.explain(formula, result.closest.trace).evaluation.verdict
+    assert result.verdict == verdict and (explained == "violated") == (verdict == "violated")
+
+
+def test_members_of_a_text_enum_reach_the_model_as_their_values():
+    Command = enum.Enum("Command", {"OPEN": "open", "CLOSE": "close"}, type=str)
+    model = falsum.Model(lambda t, c: {"shut": c == "close"}, inputs={"c": list(Command)}, horizon=3, step=1)
+    assert search(model, "always(not shut)", 10).verdict == "violated"
+
+
+def test_a_choice_of_several_numbers_is_refused():
+    with pytest.raises(falsum.FalsumError, match="one number or text"):
+        falsum.Model(lambda gains: {"y": np.sum(gains)}, parameters={"gains": {"choices": [(1, 2), (3, 4)]}})
+
+
+def test_an_assertion_that_fails_in_every_run_is_a_finding(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "brittle.py").write_text(
+        "import falsum\n"
+        "def brittle(load):\n    assert load < 1, 'it broke'\n    return {'y': load}\n"
+        "model = falsum.Model(brittle, parameters={'load': (2, 3)})\n"
+    )
+    settings = ["strategy=random", "budget=2", "isolate=false", "tracking.mlflow=false", "gate=true"]
+    job = falsum.run("model=brittle.py:model", "formula='y < 9'", *settings)
+    assert search_gate(job.result) == 1 and "it broke" in (job.run.path / "report.html").read_text("utf-8")
