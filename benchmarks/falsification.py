@@ -1,10 +1,10 @@
 """Simulations to a counterexample: the tables of docs/results.md, as Markdown.
 
-    python benchmarks/falsification.py records|instance2|second|classical|ablation|niches|gaussian
+    python benchmarks/falsification.py records|instance2|second|classical|rare|workers|ablation|gaussian
 
 The measure is expected simulations: all that the trials spent, over those that found a counterexample.
 With no success it is at least what was spent, which is printed after ">" and used in the means.
-The strategies were developed on seeds from 1,000 up.
+`auto` was last tuned on seeds below 100.
 """
 
 import sys
@@ -14,6 +14,7 @@ from statistics import geometric_mean
 from typing import Any, NamedTuple
 
 import numpy as np
+import rare_conditions
 from scipy.signal import lfilter
 
 import falsum
@@ -26,6 +27,10 @@ RECORDS = {
     "at1": 4.8, "at2": 2.1, "at51": 8.7, "at52": 1.3, "at53": 1.1, "at54": 2.4, "at6a": 7.4,
     "at6b": 6.2, "at6c": 5.9, "at6abc": 6.4, "cc1": 3.6, "cc2": 3.0, "cc3": 5.7, "cc4": 176.7,
     "cc5": 31.4, "ccx": 110.5, "nn": 2.0, "nnb": 30.9, "nnx": 192.3, "f16": 1.0, "sc": 45.1,
+}  # fmt: skip
+NICHES = {
+    "dynamics": "footbridge", "bisection": "cc4", "repetition": "nn", "episodes": "compressor",
+    "novelty": "heartbeat", "extremes": "cavitation",
 }  # fmt: skip
 CLASSICAL = ["random", "annealing", "cross_entropy", "cmaes", "nelder_mead"]
 PARAMETERIZATIONS = ["fixed", "adaptive"]
@@ -78,6 +83,10 @@ def rounds(problem: tuple[falsum.Model, Any], seeds: range, budget: int, workers
     return Trials(spent, found, len(seeds))
 
 
+def seeds(count: int) -> range:
+    return range(1000, 1000 + count)
+
+
 def row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
@@ -101,24 +110,25 @@ def records() -> None:
     head("Requirement", "Record", "`auto`", "Record / `auto`")
     ratios = []
     for name, record in RECORDS.items():
-        result = trials(falsum.load_requirement(name), range(200, 230), 1500)
+        result = trials(falsum.load_requirement(name), seeds(20), 1500)
         ratios.append(record / result.expected)
         row(name, record, result, f"{ratios[-1]:.2f}")
     row("Geometric mean", "", "", f"**{geometric_mean(ratios):.2f}**")
 
 
 def instance2() -> None:
-    head("Requirement", "`auto`")
-    for name in [*(name for name in RECORDS if name != "f16"), "afc27", "afc29", "afc33", "pm"]:
-        row(name, trials(falsum.load_requirement(name, instance=2), range(100, 110), 300))
-    row("pm, Instance 1", trials(falsum.load_requirement("pm"), range(100, 110), 300))
+    head("Requirement", "`auto`", "`random`, fixed")
+    for name in ("at51", "at54"):
+        problem = falsum.load_requirement(name, instance=2)
+        uniform = trials(problem, seeds(20), 300, strategy="random", parameterization="fixed")
+        row(name, trials(problem, seeds(10), 300), uniform)
 
 
 def second() -> None:
     head("Problem", "`auto`")
     results = []
     for name, problem in second_suite().items():
-        results.append(trials(problem, range(100, 130), 1000))
+        results.append(trials(problem, seeds(5), 300))
         row(name, results[-1])
     row("Geometric mean", mean(results))
 
@@ -166,32 +176,30 @@ def parameters_only() -> dict[str, tuple[falsum.Model, str]]:
     }
 
 
+def rare() -> None:
+    head("Problem", "`auto`", "`random`")
+    for name, problem in rare_conditions.PROBLEMS.items():
+        row(name, *(trials(problem, seeds(10), 300, strategy=one) for one in ("auto", "random")))
+
+
+def workers() -> None:
+    """On third-party simulators, which must be installed."""
+    from simulator_problems import PROBLEMS
+
+    head("Problem", "Rounds with one worker", "With eight")
+    for name in ("f16_sideslip", "reactor_relight", "pump_short_cycle", "heater_settling"):
+        problem = PROBLEMS[name]()
+        row(name, trials(problem, seeds(10), 500), rounds(problem, seeds(3), 400, 8))
+
+
 def ablation() -> None:
-    suites = [{name: falsum.load_requirement(name) for name in RECORDS}, second_suite(), parameters_only()]
-    variants: dict[str, dict[str, Any]] = {"nothing": {}, "the probes": {"probes": False}}
-    variants |= {f"`{name}`": {"proposers": [p for p in PROPOSERS if p != name]} for name in PROPOSERS}
-    head("Left out", "ARCH-COMP", "Second suite", "Parameters only")
-    for label, options in variants.items():
-        strategy = {"name": "auto", **options}
-        row(
-            label,
-            *(mean(trials(p, range(100, 108), 150, strategy=strategy) for p in s.values()) for s in suites),
-        )
-
-
-def niches() -> None:
-    """Proposers that serve few problems, on more seeds than the ablation can afford."""
-    head("Problem", "Left out", "With it", "Without")
-    for label, problem, proposer, seeds in [
-        ("nn", falsum.load_requirement("nn"), "repetition", 60),
-        ("at51, Instance 2", falsum.load_requirement("at51", instance=2), "shapes", 16),
-        ("A resonance over four parameters", parameters_only()["peak"], "processes", 16),
-    ]:
-        both = (
-            trials(problem, range(100, 100 + seeds), 200, strategy={"proposers": proposers})
-            for proposers in (PROPOSERS, [p for p in PROPOSERS if p != proposer])
-        )
-        row(f"{label}, {seeds} seeds", f"`{proposer}`", *both)
+    """Each proposer for signals on a problem of the kind that it is for."""
+    known = rare_conditions.PROBLEMS | second_suite()
+    head("Left out", "Problem", "With it", "Without")
+    for proposer, name in NICHES.items():
+        problem = known.get(name) or falsum.load_requirement(name)
+        both = (PROPOSERS, [one for one in PROPOSERS if one != proposer])
+        row(f"`{proposer}`", name, *(trials(problem, seeds(4), 60, strategy={"proposers": p}) for p in both))
 
 
 def gaussian() -> None:
@@ -214,7 +222,8 @@ def gaussian() -> None:
 
 if __name__ == "__main__":
     tables = {
-        table.__name__: table for table in (records, instance2, second, classical, ablation, niches, gaussian)
+        table.__name__: table
+        for table in (records, instance2, second, classical, rare, workers, ablation, gaussian)
     }
     if len(sys.argv) != 2 or sys.argv[1] not in tables:
         sys.exit(__doc__)

@@ -14,7 +14,7 @@ _POINTS = (6, 48)  # of a uniform signal, log-uniformly: from a few long levels 
 def draw_uniform(space: Space, rng: np.random.Generator, size: int) -> Population:
     """Uniform levels at uniform times. An input that may switch at only a few times switches at all."""
     population, axes = space.blank(size), space.input_axes
-    points = np.rint(np.exp(rng.uniform(*np.log(_POINTS), size)))
+    points = np.rint(np.exp(rng.uniform(np.log(_POINTS[0]), np.log(_POINTS[1]), size)))
     population.counts[:] = np.minimum(points[:, None], space.capacity) if space.adaptive else space.capacity
     for (member, i), count in np.ndenumerate(population.counts):
         population.ticks[member, i, 1:count] = rng.choice(space.permitted[i][1:], count - 1, replace=False)

@@ -59,8 +59,8 @@ class Portfolio(Strategy):
         number = len(self._seen)
         if self._probes and number < self._probes.count:
             probe = self._probes.probe(number)
-            member = self.space.population([probe])
-            if (able := self.archive.foresight.screened(member, self.rng)) is not member:
+            drawn = self.space.population([probe])
+            if (able := self.archive.foresight.screened(drawn, self.rng)) is not drawn:
                 probe = self.space.stimulus(able)
             if hash(probe) not in self._seen:
                 return self._propose(probe, self.space.population([probe]), Pending("probe"))

@@ -43,7 +43,7 @@ class Episodes(Proposer):
 
     def offer(self, target: Target) -> Offer | None:
         objective = self.archive.objective
-        goal = objective.goals[target.goal]
+        goal = objective.goals[target.goal or 0]
         if self.archive.blind or not (self.space.inputs and isinstance(goal, Proposition)):
             return None
         part = int(goal.name)
@@ -85,7 +85,7 @@ class Episodes(Proposer):
         archive, space, rng = self.archive, self.space, self.rng
         anchor = archive.parent(target, rng)
         moment = closest_moment(anchor.moments[part], target.period)
-        start, cell = anchor.member, self._cell(anchor.instants[part, moment])
+        start, cell = anchor.member, int(self._cell(anchor.instants[part, moment]))
         known = self._features(start, cell + offsets[None])
         optimism, caution = log_uniform(rng, *_OPTIMISM), log_uniform(rng, *_CAUTION) * unit
 
@@ -96,7 +96,7 @@ class Episodes(Proposer):
         kept = self._met_since(anchor, part, moment) if rng.random() < _KEEP_CONDITION else 0
         if not kept and space.adaptive and rng.random() < _WARPED:
             warped, delays = self._warped(start, cell, cell + offsets[-1])
-            best = promise(warped, cell + delays[:, None] + offsets).argmin()
+            best = int(promise(warped, cell + delays[:, None] + offsets).argmin())
             start, cell = warped.take([best]), cell + delays[best]
 
         def cost(population: Population) -> np.ndarray:
