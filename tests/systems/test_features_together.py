@@ -156,3 +156,46 @@ def test_an_assertion_that_fails_in_every_run_is_a_finding(tmp_path, monkeypatch
     settings = ["strategy=random", "budget=2", "isolate=false", "tracking.mlflow=false", "gate=true"]
     job = falsum.run("model=brittle.py:model", "formula='y < 9'", *settings)
     assert search_gate(job.result) == 1 and "it broke" in (job.run.path / "report.html").read_text("utf-8")
+
+
+class Oven:
+    def __init__(self):
+        self.t = 0.0
+
+    def step(self, power):
+        before, self.t = self.t, self.t + power
+        return {"t": before}
+
+
+OVEN = falsum.load_model("stepper", simulator=Oven, inputs={"power": (2.1, 2.2)}, horizon=30)
+
+
+def test_a_steppers_output_t_is_no_clock_in_a_short_run():
+    result = search(OVEN, "always[0,2](t < 3)", initial=[{"power": 2.125}])
+    assert result.robustness == -1.25
+
+
+def test_a_temperature_t_is_no_clock_in_a_run_that_stopped():
+    def furnace(time, a):
+        raise falsum.SimulationError("tripped", {"t": [20, 95, 60]})
+
+    model = falsum.Model(furnace, parameters={"a": (0, 1)}, horizon=9, step=1)
+    assert search(model, "always(t < 90)").robustness == -5
+
+
+def test_reuse_compares_runs_of_different_lengths_where_both_exist():
+    earlier = search(OVEN, "always(t < 99)", 3)
+    assert search(OVEN, "always(t < 5)", reuse=[earlier]).simulations == 0
+    assert "another plant" not in search(OVEN, "always[0,2](t < 99)", 2, reuse=[earlier]).reason
+
+
+@pytest.mark.parametrize(("constraint", "status"), [("t < 1", UNKNOWN), ("t < 99", 0)])
+def test_a_gate_needs_a_run_that_keeps_the_constraints_on_outputs(constraint, status):
+    assert search_gate(search(OVEN.constrain(constraint), "always(t >= 0)")) == status
+
+
+def test_a_tracked_search_replays_in_its_continuous_time(tmp_path):
+    model = falsum.Model(lambda t, a: {"y": a * t}, parameters={"a": (1, 2)}, horizon=10, step=10)
+    options = {"between": "linear", "strategy": "random", "runs": tmp_path, "mlflow": False}
+    _, run = falsum.track(model, "always[0,5](y < 3)", **options)
+    assert [one.verdict for one in falsum.replay(run.path, model=model)] == ["violated"]

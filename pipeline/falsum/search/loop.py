@@ -243,9 +243,8 @@ class Search:
         if breach := self.feasibility.breach(repaired):  # an illegal input would give a false counterexample
             raise FalsumError(f"{name}.ask proposed an input that is not allowed: {breach}")
         proposal = proposal if repaired is proposal.stimulus else replace(proposal, stimulus=repaired)
-        if self._skips_repeats and self._repeats.answers(
-            proposal, target.strategy, self._targets.index(target)
-        ):
+        may_be_known = self._skips_repeats and proposal.stimulus not in self._unasked  # those were told
+        if may_be_known and self._repeats.answers(proposal, target.strategy, self._targets.index(target)):
             return None
         return proposal
 

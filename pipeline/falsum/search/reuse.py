@@ -64,7 +64,8 @@ class Reuse:
         )
         if stored is None or trace is None or not observation.violated:
             return False
-        return all(same_values(stored[name], trace[name]) for name in self._outputs)
+        both = slice(min(stored.time.size, trace.time.size))  # either run may have been cut short
+        return all(same_values(stored[name][both], trace[name][both]) for name in self._outputs)
 
     @property
     def _outputs(self) -> set[str]:
@@ -117,9 +118,11 @@ def _is_real(values: np.ndarray) -> bool:
 
 
 def _shift(then: Trace, today: Trace, name: str) -> np.ndarray:
-    """How far a signal has moved, over the stored trace's time."""
+    """How far a signal has moved, over the stored trace's time. It moves no more once today's has ended."""
+    both = then.time <= today.time[-1]
     with np.errstate(invalid="ignore"):  # both may be infinite
-        return np.nan_to_num(np.interp(then.time, today.time, today[name]) - then[name], posinf=0, neginf=0)
+        moved = np.interp(then.time[both], today.time, today[name]) - then[name][both]
+    return np.pad(np.nan_to_num(moved, posinf=0, neginf=0), (0, both.size - moved.size), "edge")
 
 
 def _retries(observations: list[Observation]) -> list[Proposal]:

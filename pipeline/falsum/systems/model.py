@@ -303,6 +303,8 @@ class Model:
     @property
     def _reader(self) -> OutputReader:
         declared = self.outputs.keys() | self.variables.keys()
+        if self.stepped:  # its rows are the samples unless it gives `time`, however few they are
+            declared.add("t")
         return OutputReader(self.time, self.units, declared, self.held, self.stamp_unit, self.between)
 
     def trace(self, signals: Mapping[str, np.ndarray]) -> Trace:

@@ -69,7 +69,7 @@ class OutputReader:
 
     def read(self, given: Signals, outputs: Signals, stopped: str | None = None) -> SimulatedTrace:
         """`given` holds the inputs and parameters over the samples. `stopped` is why the run ended."""
-        clock = self._clock(outputs)
+        clock = self._clock(outputs, stopped)
         if clock is not None:
             return self._read_stamped(given, outputs, clock, stopped)
         if stopped is not None:  # the rows are the first samples
@@ -82,15 +82,16 @@ class OutputReader:
             trace.on_other_stamps = (Reading(self._read_stamped(given, outputs, "t", None), question),)
         return trace
 
-    def _clock(self, outputs: Signals) -> str | None:
+    def _clock(self, outputs: Signals, stopped: str | None) -> str | None:
         """`t` may be a temperature, so it is taken for time only where it cannot be a signal."""
         names = [name for name in CLOCKS if name in outputs]
-        names += ["t"] if "t" in outputs and outputs["t"].shape != self.samples.shape else []
+        if (t := outputs.get("t")) is not None and t.shape != self.samples.shape:
+            # A run that stopped has fewer rows of every signal.
+            names += ["t"] if stopped is None or t.size > self.samples.size or _rises_from_zero(t) else []
         return next((name for name in names if name not in self.declared), None)
 
     def _could_be_stamps(self, t: np.ndarray) -> bool:
-        rising = t.dtype.kind in "fiu" and t[0] == 0 < t[-1] and bool((np.diff(t) >= 0).all())
-        return rising and not np.allclose(t, self.samples)
+        return _rises_from_zero(t) and not np.allclose(t, self.samples)
 
     def _read_stamped(
         self, given: Signals, outputs: Signals, clock: str, stopped: str | None
@@ -142,6 +143,10 @@ class OutputReader:
                 f"Is it in another unit? Say which, as in stamp_unit='{unit}' for the model, or convert it."
             )
             yield Reading(self._merged(Stamps(own * ratio, self.samples), given, outputs, stopped), question)
+
+
+def _rises_from_zero(t: np.ndarray) -> bool:
+    return t.dtype.kind in "fiu" and t.ndim == 1 and t.size > 1 and t[0] == 0 < t[-1] and all(np.diff(t) >= 0)
 
 
 def _check_shapes(outputs: Signals, time: np.ndarray, which: str) -> None:

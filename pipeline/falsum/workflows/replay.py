@@ -113,7 +113,9 @@ def _read(path: Path) -> dict[str, Any]:
 
 def _changed(model: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     if (name := changes.get("name", model["name"])) != model["name"] and name in options("model"):
-        return expand("model", changes)  # a file of conf/model/, as it is today
+        # How time is judged belongs to the requirement, and so goes with it to another model.
+        reading = {"between": model["between"]} if model.get("between") else {}
+        return expand("model", reading | dict(changes))  # a file of conf/model/, as it is today
     return merged(model, changes)
 
 

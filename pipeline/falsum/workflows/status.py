@@ -29,10 +29,13 @@ def worst(statuses: Iterable[int]) -> int:
 def search_gate(result: "Result") -> int:
     """To pass, it must have tried some inputs and judged them all: any other may be the worst."""
     from falsum.search.loop import UNFINISHED
+    from falsum.systems.formulas import constraints_of, reads_outputs
 
     if result.counterexamples or result.assertions:
         return VIOLATED
     cut_off = sum(run.failure == UNFINISHED for run in result.failures)  # by the budget, so never tried
     if result.undecided or len(result.failures) > cut_off or result.simulations == cut_off:
         return UNKNOWN
-    return 0
+    # A run that breaks a constraint on outputs says nothing about the requirement.
+    has_assumptions = any(reads_outputs(result.model, one) for one in constraints_of(result.model))
+    return UNKNOWN if has_assumptions and result.antecedent_share == 0 else 0

@@ -84,9 +84,10 @@ def _config(search: Search, formula: Requirements, options: Mapping[str, Any]) -
 def _model(model: Model) -> dict[str, Any]:
     """How the command line can load it, if it can."""
     loading = getattr(model, "remake", None)
+    reading = {"between": model.between} if model.between else {}  # a search may have set it
     if isinstance(loading, partial):
-        return {"name": loading.args[0], **loading.keywords}
-    return {"name": f"{model.name} (defined in Python)"}
+        return {"name": loading.args[0], **loading.keywords} | reading
+    return {"name": f"{model.name} (defined in Python)"} | reading
 
 
 def _later_rules(model: Model) -> dict[str, Any]:
