@@ -44,7 +44,8 @@ def draw(answer: Mapping[str, Any]) -> Figure:
         colour = BLUE if state in leaving or not state else RED
         circle = {"boxstyle": "circle", "fc": "white" if state else colour, "ec": colour, "lw": 1.5}
         axes.text(
-            *place,
+            place[0],
+            place[1],
             f"{state:^3}",
             ha="center",
             va="center",
@@ -73,7 +74,13 @@ def _arrow(axes: Axes, start: np.ndarray, end: np.ndarray, labels: list[str], is
     colour, along = BLUE if is_shortest else GREY, end - start
     bend = 0 if is_shortest else min(_BEND, _MOST_BULGE / np.hypot(*along))
     gap = 72 * _RADIUS
-    style = {"arrowstyle": "-|>", "mutation_scale": 11, "shrinkA": gap, "shrinkB": gap, "color": colour}
+    style: dict[str, Any] = {
+        "arrowstyle": "-|>",
+        "mutation_scale": 11,
+        "shrinkA": gap,
+        "shrinkB": gap,
+        "color": colour,
+    }
     axes.add_patch(
         FancyArrowPatch(
             tuple(start), tuple(end), connectionstyle=f"arc3,rad={bend}", lw=0.7 + 0.6 * is_shortest, **style
@@ -84,5 +91,13 @@ def _arrow(axes: Axes, start: np.ndarray, end: np.ndarray, labels: list[str], is
     middle = start + along / 2 + bend / 2 * np.array([along[1], -along[0]])
     backing = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": "none", "alpha": 0.85}
     axes.text(
-        *middle, "\n".join(lines), ha="center", va="center", fontsize=7, color=colour, bbox=backing, zorder=3
+        middle[0],
+        middle[1],
+        "\n".join(lines),
+        ha="center",
+        va="center",
+        fontsize=7,
+        color=colour,
+        bbox=backing,
+        zorder=3,
     )

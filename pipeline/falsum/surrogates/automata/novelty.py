@@ -46,16 +46,19 @@ class Knowledge(NamedTuple):
         by_outcome = np.array([[0.3, 0.3, 0.6], [0.01, 0.02, 0.05], [0.3, 0.3, 0.6]])
         prior = (0.5 ** np.arange(LEVELS))[:, None, None, None] * by_outcome[:, :, None] * [1.0, 0.5]
         knowledge = cls(
-            Tree.empty(),
-            Contexts.empty(commands),
-            np.zeros((MOST_NODES, LEVELS), np.int32),
-            *np.zeros((2, replies)),
-            np.zeros(replies, np.bool_),
-            np.zeros(2),
-            *np.zeros((2, commands)),
-            np.zeros(commands, np.int64),
-            *np.zeros((2, prior.size)),
-            prior.ravel(),
+            tree=Tree.empty(),
+            contexts=Contexts.empty(commands),
+            node_contexts=np.zeros((MOST_NODES, LEVELS), np.int32),
+            followed=np.zeros(replies),
+            left=np.zeros(replies),
+            trap=np.zeros(replies, np.bool_),
+            repeats=np.zeros(2),
+            tried=np.zeros(commands),
+            worked=np.zeros(commands),
+            usual=np.zeros(commands, np.int64),
+            gained=np.zeros(prior.size),
+            spent=np.zeros(prior.size),
+            prior=prior.ravel(),
         )
         nothing = np.empty(0, np.int64)
         advance(knowledge.contexts, knowledge.node_contexts[0], nothing, nothing, 0, 0)

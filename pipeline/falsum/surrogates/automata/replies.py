@@ -66,7 +66,7 @@ class Reader:
         for predicate, name in self.columns.items():
             columns[name] = np.broadcast_to(truth(predicate, signals), trace.time.shape)[rows]
         table = np.zeros(
-            len(ends), [(name, values.dtype) for name, values in columns.items()] or [("", bool)]
+            len(ends), [(name, values.dtype) for name, values in columns.items()] or [("", np.dtype(bool))]
         )
         for name, values in columns.items():
             table[name] = values if len(values) == len(ends) else _by_slot(values, ends)
