@@ -80,11 +80,12 @@ class Finished(Exception):
 
 def with_aalpy(table: Table, learner: str, seed: int) -> tuple[bool, int, int]:
     """Whether it succeeded, its runs and its steps. Its runs are as long or short as it likes."""
-    import aalpy
+    from aalpy import SUL, learning_algs
+    from aalpy.oracles import RandomWpMethodEqOracle
 
     meter = Meter(table)
 
-    class System(aalpy.SUL):
+    class System(SUL):
         state, reply = 0, None
 
         def pre(self) -> None:
@@ -101,12 +102,12 @@ def with_aalpy(table: Table, learner: str, seed: int) -> tuple[bool, int, int]:
             return self.reply
 
     random.seed(seed)
-    system, learn = System(), getattr(aalpy, f"run_{learner}")
+    system, learn = System(), getattr(learning_algs, f"run_{learner}")
     with suppress(Finished):
         learn(
             table.commands,
             system,
-            aalpy.RandomWpMethodEqOracle(table.commands, system),
+            RandomWpMethodEqOracle(table.commands, system),
             "mealy",
             print_level=0,
         )

@@ -14,7 +14,7 @@ from falsum.surrogates.automata.tree import known_replies, path
 from falsum.surrogates.sampling import weighted_index
 
 # Each kind of move finds what the others miss, so each gets a fixed share of the cost.
-SHARES = {"novelty": 4.0, "conformance": 4.0, "wandering": 1.0, "pumping": 1.0}
+SHARES = {"unseen": 4.0, "conformance": 4.0, "wandering": 1.0, "pumping": 1.0}
 _DRAWN, _NEWEST, _RUNNERS_UP = 16, 4, 12  # contexts that compete: of each level, and from the last time
 _LUCK = 0.15  # the spread of the random factor on each command's promise
 _DEPTH_PENALTY = 0.5  # on a step at the very end of a run, after which nothing more can be tried
@@ -94,7 +94,7 @@ class Explorer:
     def _begin(self, kind: str) -> np.ndarray:
         if not self.size:  # one long run shows at once if there is a trap
             return self.rng.integers(self.commands, size=self.length)
-        if kind == "novelty":
+        if kind == "unseen":
             return self._step_at(*self._most_promising())
         if kind == "conformance":
             if self._tests is None or (self._credit == 0 and self.size > _GROWTH * self._merged_size):
