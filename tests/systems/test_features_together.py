@@ -199,3 +199,48 @@ def test_a_tracked_search_replays_in_its_continuous_time(tmp_path):
     options = {"between": "linear", "strategy": "random", "runs": tmp_path, "mlflow": False}
     _, run = falsum.track(model, "always[0,5](y < 3)", **options)
     assert [one.verdict for one in falsum.replay(run.path, model=model)] == ["violated"]
+
+
+def test_a_crash_after_the_formulas_window_loses_no_violation():
+    def rhs(t, x, u):
+        if t > 3:
+            raise SystemExit(3)
+        return [u]
+
+    model = falsum.load_model("ode", rhs=rhs, states={"x": 0}, inputs={"u": (1, 2)}, horizon=8, step=0.25)
+    result = search(model, "always[0,1](x < 0.5)", initial=[{"u": {"times": [0, 2], "values": [2, 1]}}])
+    assert result.robustness == pytest.approx(-1.5) and result.refuted is None
+    assert model.simulate(**result.counterexamples[0].values)["x"][-1] == pytest.approx(2)
+
+
+def test_each_requirements_counterexample_has_the_rows_on_which_it_was_judged():
+    def solver(t, a):
+        return {"time": [0, 0.25, 0.5, 0.75, 1], "y": [0, 1, 2, 3, 4], "z": [0, 0, 9, 0, 0]}
+
+    model = falsum.Model(solver, parameters={"a": (0, 1)}, horizon=1, step=1, held=[])
+    each = search(model, ["always(z < 5)", "always(y - prev(y) < 2)"]).requirements.values()
+    assert [falsum.evaluate(one.formula, one.counterexamples[0].trace).robustness for one in each] == [-4, -2]
+
+
+def test_a_limit_is_mined_on_an_output_called_time():
+    model = falsum.Model(lambda speed: {"time": 100 / speed}, parameters={"speed": (1, 10)})
+    mined = falsum.mine(model, "speed > 2 implies time < limit", budget=1, initial=[{"speed": 4}])
+    assert mined.broken == pytest.approx(25)
+
+
+def test_a_stepper_takes_members_of_an_enum():
+    Key = enum.Enum("Key", "LEFT RIGHT")
+
+    class Lock:
+        def step(self, key):
+            return {"open": key is Key.RIGHT}
+
+    model = falsum.load_model("stepper", simulator=Lock, inputs={"key": {"choices": list(Key)}}, horizon=4)
+    assert search(model, "always(not open)", 10).verdict == "violated"
+
+
+def test_a_bare_assert_is_known_by_its_line(tmp_path):
+    source = tmp_path / "bare.py"
+    source.write_text("def bare(load):\n    assert load < 1\n")
+    model = falsum.load_model(f"{source}:bare", parameters={"load": (2, 3)})
+    assert search(model, "load < 9").assertions[0].assertion == "assert load < 1"

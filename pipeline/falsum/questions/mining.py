@@ -25,6 +25,7 @@ from falsum.systems.model import FINEST, Model
 from falsum.systems.readings import other_readings
 
 PATIENCE = 6  # simulations without progress, after which the target first comes nearer
+_AXIS = "(time)"  # the stamps in a digest; an output may be called `time`
 
 
 class LimitStrategy(Strategy):
@@ -65,7 +66,7 @@ class LimitStrategy(Strategy):
         if np.array_equal(trace.time, model.time):
             signals = {name: trace[name] for name in trace if name not in model.variables}
         else:
-            signals = {"time": trace.time, **trace}
+            signals = {_AXIS: trace.time, **trace}
         signals = {name: storable(values) for name, values in signals.items()}
         digest = np.empty(len(trace.time), [(name, values.dtype) for name, values in signals.items()])
         for name, values in signals.items():
@@ -98,11 +99,11 @@ class LimitStrategy(Strategy):
             return None
         model = self.family.model
         signals = {name: from_storable(digest[name]) for name in digest.dtype.names or ()}
-        if "time" not in signals:
+        if _AXIS not in signals:
             values = observation.proposal.stimulus.values(model)
             given = {name: np.broadcast_to(values[name], model.time.shape) for name in model.variables}
-            signals = {"time": model.time} | given | signals
-        time = signals.pop("time")
+            signals = {_AXIS: model.time} | given | signals
+        time = signals.pop(_AXIS)
         trace = Trace(
             time, signals, model.units, stopped=observation.stopped, assertion=observation.assertion
         )

@@ -191,7 +191,7 @@ def redactor(config: Mapping[str, Any] | None, model: Model | None = None) -> Re
 def _first_sample_only(explanation: Explanation) -> list[str]:
     """A forgotten `always` would otherwise pass for good news."""
     formula, advice = explanation.formula, "For every sample, write always(...) around the formula."
-    if explanation.evaluation.verdict is not Verdict.HOLDS:
+    if explanation.evaluation.verdict is not Verdict.HOLDS or explanation.trace.time.size == 1:
         return []
     if is_instantaneous(formula):
         return [f"Only the first sample was judged. {advice}"]

@@ -48,8 +48,13 @@ class Confirmer:
         if not self.active:
             return found
         first, before = found.observation, self.steps
-        length = None if self._runner.model.whole_findings else first.length
+        length, sharing = None if self._runner.model.whole_findings else first.length, self._runner.sharing
         checked = self._checked(_with_length(found, length))
+        if checked.observation.failure is not None and length != first.length:
+            # A crash or a timeout in the rest of the run takes nothing from the part that violated.
+            self._runner.sharing, spent = sharing, checked.observation.confirmations
+            checked = self._checked(_with_length(found, first.length))
+            checked = _noted(checked, confirmations=checked.observation.confirmations + spent)
         steps = (first.steps or 0) + self.steps - before
         return _noted(_with_length(checked, first.proposal.stimulus.length), steps=steps)
 

@@ -13,6 +13,7 @@ import numpy as np
 from falsum.logic.trace import Trace
 from falsum.plurals import counted
 from falsum.search.coverage import Tally
+from falsum.search.judge import Judge
 from falsum.search.kept import Kept
 from falsum.search.result import Result, Simulation
 from falsum.search.strategy import Observation, Problem
@@ -121,11 +122,22 @@ class History:
                 np.array_equal(first.recorded[name], run.recorded.signals.get(name, ())) for name in outputs
             )
 
-    def result(self, reason: str, seconds: float = 0.0, recall: Recall = lambda index: None) -> Result:
+    def result(
+        self,
+        reason: str,
+        seconds: float = 0.0,
+        recall: Recall = lambda index: None,
+        one_of_many: bool = False,
+    ) -> Result:
         """`reason` says why the search ended, and `recall` gives the traces that are stored elsewhere."""
+        # Another requirement may have kept rows in a trace on which this one was not judged.
+        judge = Judge(self.model, self.problem.formula) if one_of_many else None
 
         def whole(run: Simulation) -> Simulation:
-            return replace(run, recorded=recall(run.index)) if run.recorded is None else run
+            trace = recall(run.index) if run.recorded is None else run.recorded
+            if trace is not None and judge:
+                trace = judge.as_judged(trace)
+            return run if trace is run.recorded else replace(run, recorded=trace)
 
         finished = len(self.progress) - len(self.failures)
         has_share = finished and self.problem.antecedent is not None
@@ -142,7 +154,9 @@ class History:
             coverage=self._tally.coverage(len(self.progress)),
             no_effect=self._compared and not self._effect,
             seconds=seconds,
-            requirements={name: one.result(reason, seconds, recall) for name, one in self.each.items()},
+            requirements={
+                name: one.result(reason, seconds, recall, one_of_many=True) for name, one in self.each.items()
+            },
             assertions=tuple(map(whole, self._assertions.values())),
             stopped_early=self.counts["stopped"],
             undecided=self.counts["undecided"],

@@ -22,6 +22,7 @@ from falsum.systems.stepping.driver import Driver
 from falsum.systems.stepping.lassos import Loop
 from falsum.systems.stepping.run import Job, Shortcuts
 from falsum.systems.stepping.steppable import Steppable
+from falsum.systems.stopping import assertion_text
 from falsum.systems.variables import Input, Parameter
 
 MOST_SAMPLES = 20_000_000
@@ -291,7 +292,7 @@ class Model:
         else:
             raise error
         if asserted:
-            trace.assertion = printable(str(error)) or reason
+            trace.assertion = assertion_text(error)
         return trace
 
     @property

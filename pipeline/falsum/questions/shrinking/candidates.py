@@ -21,8 +21,8 @@ from falsum.questions.shrinking.simplicity import tidied
 from falsum.search.judge import Judge
 from falsum.search.result import Simulation
 from falsum.search.runner import Observed, Runner
-from falsum.search.shortcuts import samples_read
 from falsum.search.strategy import Observation, Proposal
+from falsum.systems.formulas import samples_read
 from falsum.systems.readings import other_readings
 
 LEAST_DEPTH = 1e-4  # of the original's robustness: 0.4 + 0.8 > 1.2 is round-off, and shows nothing

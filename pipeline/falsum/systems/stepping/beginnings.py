@@ -39,9 +39,11 @@ class Beginning(NamedTuple):
 
 def keys_of(job: Job, lengths: Iterable[int]) -> dict[int, bytes]:
     """Jobs have the same key for a length if they begin alike that far."""
-    kinds = [signal.dtype.str for signal in job.inputs.values()]
+    # Choices that are Python objects have no bytes of their own.
+    signals = [one.astype(str) if one.dtype == object else one for one in job.inputs.values()]
+    kinds = [signal.dtype.str for signal in signals]
     digest = blake2b(repr((job.parameters, kinds)).encode(), digest_size=16)
-    columns = [signal.view(np.uint8).reshape(len(job.t), -1) for signal in job.inputs.values()]
+    columns = [signal.view(np.uint8).reshape(len(job.t), -1) for signal in signals]
     table = np.hstack([np.zeros((len(job.t), 1), np.uint8), *columns])  # a row of bytes for each sample
     keys, done = {}, 0
     for length in sorted(lengths):
