@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import falsum
+from falsum.surrogates.automata.replies import Replies
 from falsum.workflows.status import UNKNOWN, search_gate
 
 
@@ -244,3 +245,31 @@ def test_a_bare_assert_is_known_by_its_line(tmp_path):
     source.write_text("def bare(load):\n    assert load < 1\n")
     model = falsum.load_model(f"{source}:bare", parameters={"load": (2, 3)})
     assert search(model, "load < 9").assertions[0].assertion == "assert load < 1"
+
+
+@pytest.mark.parametrize(
+    ("formula", "limit"),
+    [
+        ("duration[0,T](power > 2) < 3", 2),
+        ("integral[T,9](abs(power)) < 5", 7),
+        ("integral[0,T](power) < 5", None),
+    ],
+)
+def test_the_window_of_a_total_is_mined_if_its_sign_is_known(formula, limit):
+    def mined():
+        return falsum.mine(OVEN, formula, "T", budget=1, strategy="random", initial=[{"power": 2.125}])
+
+    if limit is None:
+        with pytest.raises(falsum.FalsumError, match="not monotone"):
+            mined()
+    else:
+        assert mined().limit == limit
+
+
+def test_a_missing_label_is_one_reply_in_runs_with_and_without_other_labels():
+    replies = Replies(["reply"])
+    among_labels, alone = (
+        np.array([("nan",), ("ok",)], [("reply", "U3")]),
+        np.array([np.inf], [("reply", float)]),
+    )
+    assert replies.numbered(among_labels)[0] == replies.numbered(alone)[0]

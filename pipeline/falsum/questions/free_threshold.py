@@ -52,7 +52,7 @@ class FormulaFamily:
         if not valid:
             self._parsed(probes[len(probes) // 2] * model.step)  # says why
         formulas = [self._written(tick * model.step) for tick in valid]
-        self.timed = len({tuple(map(_window, f.subformulas(formula))) for formula in formulas}) > 1
+        self.timed = len({tuple(map(_window, f.all_nodes(formula))) for formula in formulas}) > 1
         if self.timed:
             ends = [self._last_valid(valid[0], ticks[0]), self._last_valid(valid[-1], ticks[1])]
         else:
@@ -149,7 +149,7 @@ def _trends(low: Term, high: Term) -> set[int]:
         return {1 if high.value > low.value else -1}
     if isinstance(low, f.TimedTerm) and isinstance(high, f.TimedTerm):  # it rises with its inner margin
         effects = _effects(low.inner, high.inner, high.inner, 1)
-        return {trend for trend, _ in effects} if low.window == high.window else {0}
+        return {trend for trend, _ in effects} | _window_trends(low, high)
     assert isinstance(low, f.Arithmetic) and isinstance(high, f.Arithmetic)
     trends = set()
     for k, pair in enumerate(zip(low.operands, high.operands, strict=True)):
@@ -165,6 +165,13 @@ def _trends(low: Term, high: Term) -> set[int]:
     return trends
 
 
+def _window_trends(low: f.TimedTerm, high: f.TimedTerm) -> set[int]:
+    """A wider window raises a duration, and the integral of a term that is never negative."""
+    slope = 1 if isinstance(low.operand, Formula) else _sign(low.operand) * isinstance(low, f.Integral)
+    ends = (high.window.low, low.window.low), (low.window.high, high.window.high)
+    return {slope * (1 if second > first else -1) for first, second in ends if first != second}
+
+
 def _sign(term: Term) -> int:
     """0 if the term may have either."""
     if not f.signal_names(term):
@@ -172,7 +179,7 @@ def _sign(term: Term) -> int:
     return int(isinstance(term, f.Arithmetic) and term.operator in ("abs", "sqrt", "exp", "hypot"))
 
 
-def _window(node: Formula) -> f.Window:
+def _window(node: Formula | f.TimedTerm) -> f.Window:
     return getattr(node, "window", f.UNBOUNDED)
 
 

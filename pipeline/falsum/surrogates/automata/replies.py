@@ -104,8 +104,11 @@ class Replies:
         rows = table[self.names].tolist() if self.names else [()] * len(table)
         for row in rows:
             if row not in self._numbers:
-                self._numbers[row] = len(self.rows)
-                self.rows.append(row)
+                # A missing label is a number in a run that has no other label.
+                key = tuple(np.inf if value == "nan" else value for value in row)
+                self._numbers[row] = self._numbers.setdefault(key, len(self.rows))
+                if self._numbers[row] == len(self.rows):
+                    self.rows.append(row)
         return np.array([self._numbers[row] for row in rows], np.int64)
 
     def column(self, name: str) -> list[Any]:
