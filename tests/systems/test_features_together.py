@@ -273,3 +273,25 @@ def test_a_missing_label_is_one_reply_in_runs_with_and_without_other_labels():
         np.array([np.inf], [("reply", float)]),
     )
     assert replies.numbered(among_labels)[0] == replies.numbered(alone)[0]
+
+
+@pytest.mark.parametrize("formula", ["duration[0,2](y > 1) <= 1", "integral[0,2](y) <= 5"])
+def test_a_jump_at_an_event_takes_no_time_between_ramps(formula):
+    def solver(t, a):
+        return {"time": [0, 1, 1, 2], "y": [0, 0, 5, 5]}
+
+    model = falsum.Model(solver, parameters={"a": (0, 1)}, horizon=2, step=1, between="linear")
+    result = search(model, formula)
+    assert (result.verdict, result.robustness) == ("unknown", 0)
+    assert search(model, "always(y - prev(y) < 4)").robustness == -1
+
+
+def test_a_violation_stands_though_the_solver_leaves_another_requirement_in_doubt():
+    def solver(a, refinement):
+        return {"y": 9, "z": 2 + 10.0**-refinement}
+
+    result = search(
+        falsum.Model(solver, parameters={"a": (0, 1)}, refinable=True), {"y": "y < 2", "z": "z < 2"}
+    )
+    assert [one.verdict for one in result.requirements.values()] == ["violated", "unknown"]
+    assert result.requirements["z"].question

@@ -98,9 +98,10 @@ class Confirmer:
                 break
             if not fine.observation.violated:
                 return _noted(fine, confirmations=spent, refuted=change)
-            coarse = fine
+            if level < FINEST:
+                coarse = fine
         question = f"{change} Set the model's solver, tolerance or step so that they agree."
-        return _doubted(coarse, question, spent)
+        return _in_part(coarse, fine.observation, question, spent)
 
     def _repeat(self, found: Observed) -> Observed:
         first, again = found.observation, self._again.run(found.observation.proposal)
@@ -162,6 +163,19 @@ def _with_length(observed: Observed, length: int | None) -> Observed:
 
 def _noted(observed: Observed, **facts: object) -> Observed:
     return Observed(observed.observation.with_all(**facts), observed.trace)
+
+
+def _in_part(coarse: Observed, fine: Observation, question: str, confirmations: int) -> Observed:
+    """Of several requirements, those stand on whose violation the two levels agree."""
+    found, doubted = _noted(coarse, confirmations=confirmations), _doubted(coarse, question, confirmations)
+    each = tuple(
+        own if _converged(own, finer) else in_doubt
+        for own, finer, in_doubt in zip(
+            found.observation.each, fine.each, doubted.observation.each, strict=False
+        )
+    )
+    stands = any(own.violated for own in each)
+    return Observed(replace(found.observation, each=each), found.trace) if stands else doubted
 
 
 def _doubted(observed: Observed, question: str, confirmations: int) -> Observed:

@@ -64,7 +64,7 @@ class Judge:
         trace = self.model.described(self._unrolled(trace))
         if trace.time is self.model.time or trace.loop is not None or not self._counts_samples:
             return trace
-        rows = np.isin(trace.time, self.model.time)
+        rows = np.isin(trace.time, self.model.time) & (np.diff(trace.time, append=math.inf) > 0)
         if rows.all() or any(evaluate(one, trace).verdict is Verdict.VIOLATED for one in self._stepless):
             return trace
         return trace.rows(rows)

@@ -126,7 +126,8 @@ class OutputReader:
         signals = stamps.inputs(given) | stamps.outputs(outputs, held)
         if stopped is None and not stamps.complete:
             stopped = f"The outputs end at time {stamps.time[-1]:g}."
-        time = self.samples if np.array_equal(stamps.time, self.samples) else stamps.time
+        time = stamps.with_repeats() if self.between else stamps.time
+        time = self.samples if np.array_equal(time, self.samples) else time
         return SimulatedTrace(time, signals, self.units, stopped=stopped)
 
     def _in_another_unit(

@@ -16,12 +16,17 @@ class Stamps:
     def __init__(self, own: np.ndarray, samples: np.ndarray) -> None:
         self._samples = samples
         step = samples[1] - samples[0]
-        self._own = _parted(_snapped(own.astype(float), samples, SLACK * step), _EVENT_GAP * step)
+        self._unparted = _snapped(own.astype(float), samples, SLACK * step)
+        self._own = _parted(self._unparted, _EVENT_GAP * step)
         inside = self._own[(self._own >= 0) & (self._own <= samples[-1])]
         self.time = np.union1d(inside, samples[samples <= max(self._own[-1], 0)])
         self.complete = bool(self._own[-1] >= samples[-1])
         self._row = np.searchsorted(self._own, self.time, "right") - 1  # the last one up to each time
         self._between = self._own[self._row] != self.time
+
+    def with_repeats(self) -> np.ndarray:
+        """`time`, with the rows of an event back at their one stamp, where a jump takes no time."""
+        return np.maximum.accumulate(np.where(self._between, self.time, self._unparted[self._row]))
 
     def outputs(self, signals: Signals, held: Container[str]) -> dict[str, np.ndarray]:
         """Between rows, numbers are interpolated unless `held`. Before the first row nothing is known."""
