@@ -5,6 +5,7 @@ from statistics import geometric_mean
 import numpy as np
 import pytest
 from scipy import stats
+from search.test_strength import median_within
 
 import falsum
 from falsum.inputs.axes import Axes
@@ -96,12 +97,12 @@ def sited(order=tuple("abcdefgh"), shift=0.0, stretch=1.0):
     return falsum.Model(plant, parameters={"first": list(order), "second": list(order), **ranges}), "y < 2.97"
 
 
-# With twice the median over 20 other seeds. Uniform search needs thousands for each.
+# Each with a budget that most seeds stay well within.
 PROBLEMS = {
     "edge of failure": (over_box(brink, 4), "y < 2.18", 90),
-    "deeper well": (over_box(two_wells, 4), "y > 0.01", 120),
+    "deeper well": (over_box(two_wells, 4), "y > 0.01", 200),
     "flag": (over_box(flag, 5), "not tripped", 90),
-    "decades": (falsum.Model(resonance, parameters={"hertz": (100, 1e6), "load": (0, 1)}), "gain < 9.8", 60),
+    "decades": (falsum.Model(resonance, parameters={"hertz": (100, 1e6), "load": (0, 1)}), "gain < 9.8", 100),
     "choices": (*sited(), 80),
 }
 
@@ -110,8 +111,8 @@ PROBLEMS = {
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_auto_needs_few_simulations(name):
     *problem, budget = PROBLEMS[name]
-    found = [falsum.falsify(*problem, budget=budget, seed=seed).verdict == "violated" for seed in range(7)]
-    assert sum(found) >= 4
+    assert median_within(budget, *problem)
+    assert not median_within(2 * budget, *problem, "random")
 
 
 @pytest.mark.slow
