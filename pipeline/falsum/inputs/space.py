@@ -156,7 +156,8 @@ class Space:
         if axes.indicators.any():
             ticks, levels, counts, parameters = population
             columns = ticks[:, axes.sources], axes.columns(levels), counts[:, axes.sources]
-            population = Population(*map(np.ascontiguousarray, columns), parameters)
+            ticks, levels, counts = map(np.ascontiguousarray, columns)
+            population = Population(ticks, levels, counts, parameters)
         return rasterize(population, smooth[axes.sources], slew[axes.sources], edges)
 
     def distances(self, these: Population, those: Population, cells: int) -> np.ndarray:

@@ -7,6 +7,7 @@ Rasmussen and Williams, "Gaussian Processes for Machine Learning", sections 3.6,
 """
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.linalg import lapack
 from scipy.special import log_ndtr
 
@@ -71,7 +72,7 @@ class MetricProcess:
         known, bend, count = self._known, pull * falls, len(self._sources)
         by_point = (bend + self._trend * pull) @ known - bend.sum(1)[:, None] * known
         by_stretch = (columns - self._origin).T @ by_point
-        slopes = [
+        slopes: list[ArrayLike] = [
             [self._trend * (pull * (1 + known @ known.T)).sum() / 2, self.noise * np.trace(pull) / 2],
             -np.bincount(self._sources, np.diag(by_stretch) * np.diag(self.stretch)),
             by_stretch[:, count:].ravel() * _WEIGHT * np.cosh(self._settings[self._weights]),
