@@ -37,7 +37,7 @@ def timed(command: list[str], limit: float, env: dict[str, str] | None = None) -
     """Processor seconds, and what it printed; None if it was stopped."""
     before = sum(os.times()[2:4])
     with tempfile.TemporaryFile("w+") as output:
-        process = psutil.Popen(command, stdout=output, stderr=subprocess.DEVNULL, env=env)
+        process = psutil.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=env)
         while True:
             with suppress(psutil.TimeoutExpired):
                 process.wait(0.5)
@@ -63,7 +63,9 @@ def peer_seconds(path: Path, entry: dict[str, Any], arguments: argparse.Namespac
     best_flags = (entry["nusmv"]["best_flags"] or "").replace("default", "").split()
     (scratch / "induction").write_text(_INDUCTION)
     flags = ["-source", str(scratch / "induction")] if by_sat < by_bdds else best_flags
-    return timed([arguments.nusmv, *flags, *["-pre", "cpp"] * entry["cpp"], str(path)], arguments.limit)[0]
+    command = [arguments.nusmv, *flags, *["-pre", "cpp"] * entry["cpp"], str(path)]
+    seconds, printed = timed(command, arguments.limit)
+    return by_sat if "unknown command" in (printed or "") else seconds  # it was built without SAT
 
 
 def compare_times(models: dict[str, Any], arguments: argparse.Namespace, scratch: Path) -> int:

@@ -1,6 +1,6 @@
 """The workers of a check, and the claim that each has on the processor.
 
-A lane's debt grows with the processor time that it uses, and shrinks with each answer. Only the lanes
+A lane's debt grows with the processor time that it uses, and is halved by each answer. Only the lanes
 with about the least debt run, so one that keeps answering keeps the processor, and none starves.
 """
 
@@ -24,12 +24,11 @@ _MANY_BITS = 200  # and seldom settle a cone of more
 class Claim(NamedTuple):
     patience: float  # the debt that the others must reach before this lane starts
     share: float  # its part of the processor while no lane answers
-    kept: float = 0.5  # of its debt, after an answer
 
 
 # BDDs share the reachable states among all properties. Reordering costs a small model more than it saves.
 _BDDS_FIRST: dict[Role, Claim] = {
-    "fixed bdd": Claim(0, 0.25, 0.9),  # under a poor order it can answer steadily, and yet far too slowly
+    "fixed bdd": Claim(0, 0.25),
     "bdd": Claim(2.4, 1),
     "sat": Claim(3, 0.7),
 }

@@ -142,7 +142,7 @@ class Scheduler:
                     lane.keys.discard(answer.key)
                 doubt = answer.how if answer.holds is None else accept(answer)
                 if doubt is None:
-                    lane.fruitless *= lane.claim.kept
+                    lane.fruitless /= 2
                     self.close(answer.key)
                 elif doubt:
                     self.reasons[answer.key].append(f"{answer.engine}: {doubt}")
