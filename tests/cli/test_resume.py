@@ -31,6 +31,7 @@ def running(pid):
         return False
 
 
+@pytest.mark.slow
 def test_a_run_killed_again_and_again_ends_as_if_it_never_was(falsum, uninterrupted):
     write("trap", "1 kill")
     assert spawned(*DRIFT, "tracking.mlflow=false").status == -signal.SIGKILL

@@ -126,6 +126,7 @@ def test_an_experiment_may_state_its_sweep(falsum):
     ]
 
 
+@pytest.mark.slow
 def test_a_sweep_on_two_workers_into_a_new_store_loses_nothing(project):
     launcher = "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"
     cold = os.environ | {"XDG_CACHE_HOME": str(project / "cache")}

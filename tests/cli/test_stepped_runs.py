@@ -50,6 +50,7 @@ def counter(project):
     write("counter.py", SOURCE)
 
 
+@pytest.mark.slow
 def test_a_resumed_search_has_the_journal_of_an_uninterrupted_one(capsys):
     words = (*MODEL, *LEAN, "strategy=auto", "isolate=false", "formula=always(count < 99)")
     in_process(capsys, *words, "budget=16", "tracking.dir=whole")

@@ -42,7 +42,15 @@ def folder(tmp_path, monkeypatch):
         write(file, text)
 
 
-@pytest.mark.parametrize("page", [page for page in [ROOT / "README.md", *MANUAL] if blocks(page)], ids=name)
+LONG = {"extending", "learning", "configuration", "studies"}
+PAGES = [
+    pytest.param(page, marks=[pytest.mark.slow] * (page.stem in LONG))
+    for page in [ROOT / "README.md", *MANUAL]
+    if blocks(page)
+]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
 def test_the_examples_run(page, capsys):
     if "promela" in page.stem and not (shutil.which("spin") and shutil.which("gcc")):
         pytest.skip("SPIN or gcc is not installed")

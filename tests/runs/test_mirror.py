@@ -112,6 +112,7 @@ def test_another_sqlite_file_gets_the_same_care(falsum):
     assert list(Path("team").rglob("result.json")) and not Path("mlruns").exists()
 
 
+@pytest.mark.slow
 def test_a_store_of_a_later_release_is_kept_aside_and_the_user_is_told(falsum):
     run = make()
     client, entries = export_all()

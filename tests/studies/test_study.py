@@ -68,6 +68,7 @@ def journals(root):
     }
 
 
+@pytest.mark.slow
 def test_the_shipped_studies():
     trials = planned("+experiment=active_learning", "requirement=phi2")
     rows = Counter((trial.tags["strategy"], trial.tags["parameterization"]) for trial in trials)
@@ -117,6 +118,7 @@ def test_a_bad_study_is_refused_before_it_starts(project, word, message):
         planned("+experiment=mine", word)
 
 
+@pytest.mark.slow
 def test_killed_and_started_again_it_ends_as_if_never_stopped(project, capsys):
     (project / "stall").touch()
     command = [sys.executable, "-c", "from falsum.cli.main import main; main(['+experiment=mine'])"]

@@ -23,6 +23,7 @@ def verdicts(folder):
 
 
 @pytest.mark.parametrize("adapter", adapters())
+@pytest.mark.slow
 def test_each_adapters_example_ends_in_a_counterexample(adapter, tmp_path):
     shutil.copytree(EXAMPLES / adapter, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("runs"))
     if adapter == "fmu":

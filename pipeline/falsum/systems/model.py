@@ -327,7 +327,7 @@ class Model:
 
 def time_axis(horizon: Any, step: Any) -> np.ndarray:
     for name, value in ("horizon", horizon), ("step", step):
-        if isinstance(value, bool) or not isinstance(value, Real) or not 0 < value < math.inf:
+        if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
             raise FalsumError(f"The model's '{name}' must be a positive number, not {value!r}.")
     steps = horizon / step
     if steps > MOST_SAMPLES:

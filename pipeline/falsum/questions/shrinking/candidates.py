@@ -61,6 +61,7 @@ class Candidates:
         memory: Memory | None,
     ) -> None:
         self._memory = memory
+        self.recalled_steps = 0  # of the candidates that were simulated before an interruption
         self.runner, self.model, self.best, self.simulations = runner, runner.model, run, 0
         self._budget, self._limit, self._cost, self._keep = budget, math.inf, cost, keep
         self._seconds, self._deadline = seconds, monotonic() + seconds
@@ -164,6 +165,7 @@ class Candidates:
             return self.runner.run(stimulus)
         match self._memory.get(stimulus):
             case Trace() as stored:
+                self.recalled_steps += len(stored.time)
                 return Observed(self.runner.judge.observe(Proposal(stimulus), stored), stored)
             case str() as failure:
                 return Observed(Observation(Proposal(stimulus), failure=failure), None)

@@ -92,7 +92,7 @@ def shrink(
             reason = str(spent)
         with closing(Confirmer(runner, afresh=confirm and not result.model.builtin)) as confirmer:
             best, confirmations = _best_confirmed(candidates.improvements, confirmer)
-        steps = runner.steps + confirmer.steps
+        steps = runner.steps + candidates.recalled_steps + confirmer.steps
     if best is None and candidates.improvements:
         reason = "The simpler inputs did not violate when they were checked."
     best = best or run

@@ -123,7 +123,8 @@ def composed(overrides: Sequence[str]) -> Iterator[DictConfig]:
 
 def job_overrides() -> list[str]:
     """Those of Hydra's current job, with any `${...}` in them left as it is."""
-    return plain(HydraConfig.get().overrides)["task"]
+    overrides: Any = HydraConfig.get().overrides
+    return plain(overrides)["task"]
 
 
 def read_option(group: str, name: str) -> dict[str, Any]:
