@@ -81,3 +81,14 @@ def test_a_requirement_that_has_its_counterexample_costs_no_more_confirmations()
 def test_a_true_blow_up_is_a_violation_though_its_peak_never_converges():
     model = falsum.load_model("ode", rhs=lambda t, x: x**2, states={"x": (0.96, 0.97)}, horizon=2, step=0.1)
     assert search(model, "always(x < 1e3)")[0].verdict == "violated"
+
+
+@pytest.mark.parametrize(("levels", "findings"), [({0}, 0), ({0, 1}, 1)])
+def test_an_assertion_that_only_the_coarse_solver_trips_is_no_finding(levels, findings):
+    def error(level):
+        if level in levels:
+            raise falsum.ModelAssertionError("overflow", {"time": [0], "y": [0]})
+        return 0
+
+    result, _ = search(solved(error))
+    assert (len(result.assertions), result.confirmations) == (findings, 1)

@@ -58,6 +58,16 @@ class Confirmer:
         steps = (first.steps or 0) + self.steps - before
         return _noted(_with_length(checked, first.proposal.stimulus.length), steps=steps)
 
+    def confirm_assertion(self, found: Observed) -> Observed:
+        """A solver's error can trip an assertion too, so it must also fail one level finer."""
+        first, before = found.observation, self.steps
+        stimulus = replace(first.proposal.stimulus, refinement=first.proposal.stimulus.refinement + 1)
+        fine = self._again.run(replace(first.proposal, stimulus=stimulus))
+        spent = {"confirmations": 1, "steps": (first.steps or 0) + self.steps - before}
+        if fine.observation.assertion or fine.observation.failure is not None:
+            return _noted(found, **spent)
+        return _noted(fine, **spent, refuted="An assertion failed, but not when integrated more finely.")
+
     def _checked(self, found: Observed) -> Observed:
         first = found.observation
         if first.branched or first.length != first.proposal.stimulus.length:

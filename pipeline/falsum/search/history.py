@@ -86,6 +86,11 @@ class History:
             self._counterexample_bytes += sum(values.nbytes for values in (kept or {}).values())
             self.counterexamples.append(replace(run, recorded=kept))
 
+    def lacks(self, assertion: str | None) -> bool:
+        """Whether this failed assertion would be a new finding."""
+        has_room = len(self._assertions) < MOST_ASSERTIONS
+        return assertion is not None and has_room and assertion_key(assertion) not in self._assertions
+
     def _note_remarks(self, run: Simulation) -> None:
         observation = run.observation
         for name in ("antecedent_met", "undecided", "stopped", "question", "reused"):

@@ -262,6 +262,13 @@ class Search:
         return True
 
     def _confirmed(self, observed: Observed) -> Observed:
+        first = observed.observation
+        if (
+            self.model.refinable
+            and not (first.violated or first.branched)
+            and self.history.lacks(first.assertion)
+        ):
+            observed = self._confirmer.confirm_assertion(observed)
         observation, closest = observed.observation, self.history.closest
         if observation.assertion and observation.branched:
             return self._confirmer.confirm(observed)
