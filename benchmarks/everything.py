@@ -173,6 +173,15 @@ VERBS = {
     "log": Row(lambda n: f"log --runs {many_runs(n)}", "runs", (10, 300)),
     "ui": Row(lambda n: f"ui --no-browser --runs {many_runs(n)}", "runs", (10, 300)),
 }
+
+
+def ratchet() -> falsum.Model:
+    def clicks(t, move):
+        return {"click": (move == "turn").cumsum() % 5 == 0}
+
+    return falsum.Model(clicks, {"move": ["turn", "rest"]}, horizon=19, step=1)
+
+
 CALLS = {
     "parse": Row(conjunction, "conjuncts", (1, 100)),
     "read_trace": Row(lambda n: partial(falsum.read_trace, cold_store_csv(n)), *ROWS),
@@ -213,10 +222,13 @@ CALLS = {
         "simulations",
         (10, 300),
     ),
+    "learn": Row(lambda n: partial(falsum.learn, ratchet(), budget=n), "simulations", (30, 1000)),
     "check": Row(lambda n: partial(falsum.check, lift_smv(n)), *FLOORS),
     "draw_states": Row(lambda n: partial(falsum.draw_states, counter(n)), "bits", (3, 7)),
     "draw_bdd": Row(lambda n: partial(falsum.draw_bdd, counter(n), "transitions"), "bits", (3, 7)),
 }
+# The calls that a command makes, and that are timed with it.
+AS_COMMANDS = {"compare", "compose", "init", "list_options", "resume", "run", "study", "write_report"}
 
 
 class Cost(NamedTuple):
@@ -283,7 +295,7 @@ def call_here(row: Row) -> None:
 def check_coverage() -> None:
     verbs = {path.stem for path in Path(falsum.__file__).parent.glob("cli/verbs/[!_]*.py")}
     if missing := (verbs - VERBS.keys()) | (
-        {name for name in falsum.__all__ if name.islower()} - CALLS.keys()
+        {name for name in falsum.__all__ if name.islower()} - CALLS.keys() - AS_COMMANDS
     ):
         raise SystemExit(f"There is no row for {', '.join(sorted(missing))}.")
 
