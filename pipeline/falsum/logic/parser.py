@@ -1,21 +1,20 @@
-"""From text to the formula tree. The grammar is in stl.lark."""
+"""From a formula's syntax tree to the formula tree."""
 
 import math
 import re
 from collections.abc import Callable, Mapping
-from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 from typing import Any, cast
 
-from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput
+from lark import Token, Tree
 
 from falsum.errors import FalsumError, unknown_name
 from falsum.logic import formula as f
 from falsum.logic.formula import Formula, Term
+from falsum.logic.source import NO_AVERAGES, Source, first_token
 from falsum.logic.terms import FUNCTIONS, term_values
 from falsum.logic.units import SECONDS
 
-MAX_CHARACTERS = 100_000
 MAX_NODES = 10_000  # with named subformulas written out
 MAX_DEPTH = 100
 
@@ -52,7 +51,6 @@ _CONDITIONS = ("binary", "any", "all", "timed", "prefix", "comparison")  # rules
 _PREV = ("prev", "previous")
 _CHAINS = ({"<", "<="}, {">", ">="}, {"=="})
 _OPERATOR_NAMES = ("always", "eventually", "historically", "once", "next", "prev", "rise", "fall")
-_NO_AVERAGES = "Breach's averaged operator av_ev is not supported"
 _NO_SHIFTED_TERMS = (
     "'{}' shifts a whole condition here, not a number. To compare a signal with its value at another "
     "sample, use prev with brackets, as in x >= prev(x)"
@@ -71,10 +69,10 @@ def parse(
     """
     if isinstance(text, Formula):
         return text
-    source = _Source(text)
+    source = Source(text)
     *statements, body = source.tree.children
     statements = [statement for statement in statements if isinstance(statement, Tree)]
-    written: dict[str, tuple[_Source, Tree]] = {}
+    written: dict[str, tuple[Source, Tree]] = {}
     for token, tree in (statement.children for statement in statements):
         name = _defined_name(token)
         repeated = (
@@ -88,7 +86,7 @@ def parse(
             raise FalsumError("The formula is empty. Write one such as: always[0,20](speed < 120)")
         body = (_unused_formulas if source.is_breach else _last_definition)(source, statements)
     for name, definition in (definitions or {}).items():
-        other = _Source(str(definition), f"the definition of '{name}'")
+        other = Source(str(definition), f"the definition of '{name}'")
         if len(other.tree.children) > 1 or other.tree.children[0] is None:
             raise FalsumError(f"The definition of '{name}' must be one expression, not {definition!r}.")
         written[name] = (other, other.tree.children[0])
@@ -97,8 +95,8 @@ def parse(
 
 def picked(text: str, name: str) -> str:
     """A text of definitions, with the one called `name` as its requirement."""
-    *statements, body = _Source(text).tree.children
-    names = [_defined_name(_first_token(one)) for one in statements if isinstance(one, Tree)]
+    *statements, body = Source(text).tree.children
+    names = [_defined_name(first_token(one)) for one in statements if isinstance(one, Tree)]
     if name not in names:
         raise unknown_name("definition", name, names)
     if body is not None:
@@ -106,7 +104,7 @@ def picked(text: str, name: str) -> str:
     return f"{text}\n{name}"
 
 
-def _unused_formulas(source: "_Source", statements: list[Any]) -> Tree:
+def _unused_formulas(source: Source, statements: list[Any]) -> Tree:
     """The requirements of a Breach file are the formulas that no other uses. They must all hold."""
     used = {str(tree.children[0]) for tree in source.tree.find_data("name")}
     tokens = [token for token, _ in (one.children for one in statements) if token.endswith(":=")]
@@ -117,10 +115,10 @@ def _unused_formulas(source: "_Source", statements: list[Any]) -> Tree:
     return unused[0] if len(unused) == 1 else Tree("all", list(unused))
 
 
-def _last_definition(source: "_Source", statements: list[Any]) -> Tree:
+def _last_definition(source: Source, statements: list[Any]) -> Tree:
     """As in RTAMT, the last definition is the requirement."""
     *others, (token, body) = (statement.children for statement in statements)
-    if body.data in ("name", "quoted", "number", "sign") or _first_token(body).lower() in ("true", "false"):
+    if body.data in ("name", "quoted", "number", "sign") or first_token(body).lower() in ("true", "false"):
         raise source.error(token, "a single '=' gives a name to something; to compare, write '=='")
     used = {tree.children[0] for tree in source.tree.find_data("name")}
     for other, tree in others:
@@ -145,87 +143,13 @@ def _defined_name(token: Token) -> str:
     return token.rstrip(":=").strip()
 
 
-def _first_token(place: Any) -> Any:
-    while isinstance(place, Tree):
-        place = place.children[0]
-    return place
-
-
-@cache
-def _grammar() -> Lark:
-    return Lark.open("stl.lark", rel_to=__file__, parser="lalr")
-
-
-@lru_cache(maxsize=64)
-def _syntax_tree(text: str) -> Tree:
-    return _grammar().parse(text)
-
-
-class _Source:
-    """A text with its syntax tree, which can point at a place in itself."""
-
-    def __init__(self, text: str, title: str = "the formula") -> None:
-        if not isinstance(text, str):
-            raise FalsumError(f"A formula is text, such as 'always(speed < 120)', not {text!r}.")
-        if len(text) > MAX_CHARACTERS:
-            raise FalsumError(
-                f"There are {len(text):,} characters in {title}; the limit is {MAX_CHARACTERS:,}."
-            )
-        self.text, self.title = text, title
-        try:
-            self.tree: Any = _syntax_tree(text)
-        except UnexpectedInput as error:
-            raise self._syntax_error(error) from None
-
-    @cached_property
-    def is_breach(self) -> bool:
-        declares = any(isinstance(statement, Token) for statement in self.tree.children)
-        return ":=" in self.text and (declares or any(self.tree.find_data("sampled")))
-
-    def _syntax_error(self, error: Any) -> FalsumError:
-        if not isinstance(error, UnexpectedCharacters) and error.token.type == "$END":
-            unclosed = self.text.count("(") > self.text.count(")")
-            return self.error(
-                len(self.text.rstrip()), "a ')' is missing" if unclosed else "it ends too early"
-            )
-        position = error.pos_in_stream
-        rest = self.text[position:]
-        if single := re.match(r"\w*\s*=(?![=>])", rest):
-            return self.error(position + single.end() - 1, "unexpected '='; to compare, write '=='")
-        if rest[0] in "\"'`" and rest[0] not in rest[1:]:
-            return self.error(position, "this quote is never closed")
-        found = re.findall(r"^\w+|^\S", rest)[0][:40]
-        word = re.search(r"([^\W\d]\w*)\s*(\[[^\[]*)?$", self.text[max(0, position - 60) : position + 1])
-        hint = "; a window is written as in always[0,5](...)" if word and word[2] else ""
-        if word and word[1] == "av_ev_":
-            hint = f"; {_NO_AVERAGES}"
-        elif re.search(r"\w\(\s*[\d.]+\s*,$", self.text[max(0, position - 60) : position + 1]):
-            hint = "; a window has square brackets, as in always[0,5](...)"
-        elif found in "/:$@." or (found[0].isalpha() and re.search(r"\w $", self.text[:position])):
-            hint = '; a name with spaces or signs goes in quotes, as in "engine speed"'
-        if re.search(r"\bif\s*$", self.text[max(0, position - 60) : position], re.I) or found == "then":
-            hint = "; 'if a then b' is written 'a implies b'"
-        return self.error(position, f"unexpected {found!r}{hint}")
-
-    def error(self, place: Any, problem: str) -> FalsumError:
-        place = _first_token(place)
-        position = place.start_pos if isinstance(place, Token) else place
-        before, after = self.text[:position].split("\n"), self.text[position:].split("\n")[0]
-        line = f"line {len(before)}, " if "\n" in self.text.strip() else ""
-        shown = before[-1][-60:].replace("\t", " ")
-        return FalsumError(
-            f"Syntax error in {self.title} at {line}column {len(before[-1]) + 1}: {problem.rstrip('.')}.\n"
-            f"  {shown}{after[:40]}\n  {' ' * len(shown)}^"
-        )
-
-
 class _Builder:
     """Turns syntax into terms and formulas. Each rule of the grammar has the method of its name."""
 
     def __init__(
         self,
-        source: _Source,
-        definitions: Mapping[str, tuple[_Source, Tree]],
+        source: Source,
+        definitions: Mapping[str, tuple[Source, Tree]],
         constants: Mapping[str, float],
         time_unit: str,
     ) -> None:
@@ -273,7 +197,7 @@ class _Builder:
 
     def _binary(self, left: Tree, operator: Token, right: Tree) -> Formula:
         if left.data == "any" and operator == "=>" and self.source.is_breach:
-            before = self.source.text[_first_token(left).start_pos : operator.start_pos]
+            before = self.source.text[first_token(left).start_pos : operator.start_pos]
             after_or = (before[found.end() :] for found in re.finditer(r"\bor\b", before))
             if any(rest.count("(") == rest.count(")") for rest in after_or):
                 problem = "Breach reads 'a or b => c' as 'a or (b => c)', unlike other tools. Add brackets"
@@ -376,7 +300,7 @@ class _Builder:
         if name in ("integral", "duration") and len(arguments) == 1:
             return self._total(name, None, arguments[0])
         if name.startswith("av_ev_"):
-            raise self.source.error(name, _NO_AVERAGES)
+            raise self.source.error(name, NO_AVERAGES)
         if name == "next":
             raise self.source.error(name, _NO_SHIFTED_TERMS.format(name))
         if name in _OPERATOR_NAMES:
