@@ -189,6 +189,11 @@ class Search:
     def _open_targets(self) -> list[Target]:
         return [target for target in self._targets if self._wants_more(target)]
 
+    def _for_open_targets(self, observation: Observation) -> list[tuple[Strategy, Observation]]:
+        """Each strategy that still seeks counterexamples, with the outcome for its requirement."""
+        each = zip(self._targets, observation.by_requirement(len(self._targets)), strict=True)
+        return [(target.strategy, own) for target, own in each if self._wants_more(target)]
+
     def _has_room(self) -> bool:
         return (
             len(self._pending) < self.runner.executor.capacity
@@ -279,8 +284,7 @@ class Search:
                 closest and observation.robustness < closest.robustness
             )
             return self._confirmer.confirm(observed) if is_worst else observed
-        each = zip(self._targets, observation.by_requirement(len(self._targets)), strict=True)
-        if any(own.violated and self._wants_more(target) for target, own in each):
+        if any(own.violated for _, own in self._for_open_targets(observation)):
             return self._confirmer.confirm(observed)
         return Observed(observation.with_all(unconfirmed=True), observed.trace)
 
@@ -296,8 +300,7 @@ class Search:
         # Observers come first, so that the journal has the simulation whatever happens to the strategy.
         for observer in observers:
             observer(observation, trace)
-        each = zip(self._targets, observation.by_requirement(len(self._targets)), strict=True)
-        learners = [(target.strategy, own) for target, own in each if self._wants_more(target)]
+        learners = self._for_open_targets(observation)  # before the history can close a target
         self._watchdog.add(observation)
         self.history.add(observation, trace)
         self._refinement = max(self._refinement, observation.proposal.stimulus.refinement)
@@ -314,10 +317,8 @@ class Search:
         priors, retries = self._reuse.priors(trace)
         self._queue += retries
         for prior, its_trace in priors:
-            each = self._with_digests(prior, its_trace).by_requirement(len(self._targets))
-            for target, own in zip(self._targets, each, strict=True):
-                if self._wants_more(target):
-                    target.strategy.tell(own)
+            for strategy, own in self._for_open_targets(self._with_digests(prior, its_trace)):
+                strategy.tell(own)
 
     def _ended(self) -> str | None:
         """Why the search is over, if it is."""
