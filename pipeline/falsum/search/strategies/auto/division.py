@@ -14,7 +14,7 @@ import numpy as np
 
 from falsum.logic.formula import signal_names
 from falsum.logic.trace import Trace
-from falsum.search.strategies.auto.portfolio import Portfolio
+from falsum.search.strategies.auto.portfolio import Portfolio, listed
 from falsum.search.strategies.auto.proposer import Proposer
 from falsum.search.strategy import Observation, Problem, Proposal
 
@@ -41,10 +41,7 @@ class Auto(Portfolio):
     ) -> None:
         super().__init__(problem, rng, proposers, probes)
         inputs, parameters = self.space.inputs, self.space.parameters
-        listed = (
-            proposers if isinstance(proposers, Sequence) and not isinstance(proposers, str) else [proposers]
-        )
-        self._may_learn = bool(inputs) and "all" in listed
+        self._may_learn = bool(inputs) and "all" in listed(proposers)
         self._is_machine = self._may_learn and all(
             one.discrete or one.low == one.high for one in inputs.values()
         )

@@ -142,7 +142,12 @@ def _ended_too_soon(observation: Observation) -> bool:
     return bool(observation.stopped) and observation.robustness == np.inf
 
 
+def listed(proposers: Any) -> Sequence[Any]:
+    """One proposer needs no list around it."""
+    return proposers if isinstance(proposers, Sequence) and not isinstance(proposers, str) else [proposers]
+
+
 def _chosen(proposers: Any) -> list[tuple[str, type[Proposer]]]:
-    listed = proposers if isinstance(proposers, Sequence) and not isinstance(proposers, str) else [proposers]
-    found = [find_proposer(one) for entry in listed for one in (BUILT_IN if entry == "all" else [entry])]
+    entries = listed(proposers)
+    found = [find_proposer(one) for entry in entries for one in (BUILT_IN if entry == "all" else [entry])]
     return sorted(found, key=lambda pair: pair[1].precedence)
