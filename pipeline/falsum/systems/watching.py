@@ -4,6 +4,7 @@ What a C library or another program opens is not seen. Only simulating again can
 """
 
 import hashlib
+import inspect
 import os
 import shlex
 import sys
@@ -15,7 +16,6 @@ from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from importlib.resources import files
 from pathlib import Path
-from types import FrameType
 from typing import Any
 
 Files = dict[str, str]  # a SHA-256 for each absolute path, or WRITTEN
@@ -158,7 +158,7 @@ def _note(name: object, written: bool = False) -> None:
 
 
 def _modules_being_imported() -> Iterator[Files]:
-    frame: FrameType | None = sys._getframe()
+    frame = inspect.currentframe()
     while frame:
         if frame.f_code.co_name == "<module>" and frame.f_code.co_filename in _at_import:
             yield _at_import[frame.f_code.co_filename]
