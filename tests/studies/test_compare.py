@@ -154,6 +154,22 @@ def test_runs_of_a_changed_model_are_not_pooled(table):
     assert len({row["requirement"] for row in table()}) == 2
 
 
+def test_the_current_version_of_an_edited_strategy_is_named(table, tmp_path):
+    for simulations, text in (10, "first"), (20, "the second"), (30, "and the third"):
+        (tmp_path / "mine.py").write_text(text)
+        store("runs", 0, simulations, strategy="mine.py:Mine")
+    (tmp_path / "mine.py").write_text("the second")  # the latest run is not always the current one
+    labels = {row["mean_simulations"]: row["method"] for row in table()}
+    assert labels.pop("20.0") == "Mine code=current"
+    assert [label[:-8] for label in {*labels.values()}] == ["Mine code=earlier-"] * 2
+    assert "mine.py has been edited since 2 of these 3 runs" in table.notes
+
+
+def test_start_up_is_charged_to_no_trial(table):
+    store("runs", 0, 30).update(startup_seconds=2.5)
+    assert table()[0]["median_seconds"] == "0.5"
+
+
 def test_what_is_left_out_is_said(table):
     store("runs", 0, 10).update(started="2020")
     store("runs", 0, 30)

@@ -31,6 +31,7 @@ FORMAT = 1
 RUNS = "runs"
 INFO, CONFIG, RESULT, LOCK = "run.json", "config.yaml", "result.json", ".lock"
 TRACES = "traces"
+STARTUP = "startup_seconds"  # in run.json: the part of the result's seconds that went on getting ready
 # What is drawn from the journal, and would be out of date once that grows.
 CONCLUSIONS = (RESULT, "analysis.json")
 PLOTS = (

@@ -28,6 +28,7 @@ TOLERANCE = 1e-6
 # For a run from before files were observed, when the adapters had other solver settings.
 OLD_RUN_TOLERANCE = 1e-2
 LAUNCH = "launch"  # a tag that the trials of one start of a study share
+CURRENT = "current"  # the version of a model or strategy whose files are those of today
 OTHER_OUTPUTS = "The model gives other outputs for a stored input"
 
 
@@ -125,7 +126,10 @@ def model_version(run: RunFolder, entry: str = "sources") -> str:
     """
     others = {name: seen for name, seen in run.info.get(entry, {}).items() if seen != digest_today(name)}
     marks = [mark for mark in ("mixed", "outdated") if run.info.get(mark) and entry == "sources"]
-    return sha256(json.dumps([others, marks]).encode()).hexdigest()[:8]
+    if not (others or marks):
+        return CURRENT
+    version = sha256(json.dumps([others, marks]).encode()).hexdigest()[:8]
+    return f"earlier-{version}" if marks or changed_files(others) else version  # its files may be elsewhere
 
 
 def _closest_stored(run: RunFolder) -> "tuple[Stimulus, Trace] | None":

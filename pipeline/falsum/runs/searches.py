@@ -12,7 +12,7 @@ import numpy as np
 from falsum.errors import FalsumError
 from falsum.runs.counterexamples import named_assertions, named_counterexamples, write_counterexample
 from falsum.runs.credentials import reveal
-from falsum.runs.folder import RUNS, RunFolder
+from falsum.runs.folder import RUNS, STARTUP, RunFolder
 from falsum.runs.journal import to_json
 from falsum.runs.model_changes import recording_sources
 from falsum.runs.observations import Recorder, history, store_traces, stored_trace
@@ -21,9 +21,11 @@ from falsum.search.loop import Observer, Search
 from falsum.search.problems import problems_of
 from falsum.search.result import Result, Simulation
 from falsum.search.strategy import Observation
+from falsum.startup import timing_startup
 from falsum.systems.model import Model
 
 MODEL = "model.json"
+NOTABLE_SECONDS = 0.005  # of start-up, for which run.json is written again
 
 
 def record_search(
@@ -56,10 +58,15 @@ def journalled(
         for observation in history(run):
             replayed(observation, None)
             yield observation
+        startup.seconds = run.info.get(STARTUP, 0.0)  # the search's own clock starts here too
+
+    def note_startup(*_: object) -> None:
+        if startup.seconds > run.info.get(STARTUP, 0.0) + NOTABLE_SECONDS:
+            run.update(**{STARTUP: startup.seconds})
 
     record_model(run, search.model)
-    with recording_sources(run, search) as note_sources:
-        observers = [note_sources, Recorder(run, traces), *observers]
+    with recording_sources(run, search) as note_sources, timing_startup() as startup:
+        observers = [note_sources, Recorder(run, traces), *observers, note_startup]
         return search.run(observers, past(), partial(stored_trace, run), run.seconds_spent())
 
 

@@ -5,13 +5,16 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from hashlib import sha256
+from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from falsum.errors import FalsumError, unknown_name
 from falsum.nested import flattened
-from falsum.runs.folder import CONFIG, FINISHED, RunFolder
-from falsum.runs.model_changes import model_version
+from falsum.runs.folder import CONFIG, FINISHED, STARTUP, RunFolder
+from falsum.runs.model_changes import CURRENT, model_version
 
 # A run's settings by dotted key, each as text. Trials are pooled only if these are equal.
 Settings = tuple[tuple[str, str], ...]
@@ -26,7 +29,7 @@ class Trial:
     seed: int
     falsified: bool
     simulations: int  # up to the first counterexample, or all that were spent
-    seconds: float
+    seconds: float  # without start-up
     improvements: Sequence[Sequence[float]]  # the simulations at which the best robustness fell, and to what
 
 
@@ -62,10 +65,8 @@ def trials_of(run: RunFolder) -> list[Trial]:
     method = {key: value for key, value in run.config.items() if key not in ("seed", "tracking")}
     problem = {key: dict(method.pop(key)) for key in ("model", "requirement")}
     problem["model"]["code"] = model_version(run)
-    code = run.tags.get("code")
-    if run.info.get("strategy_sources"):
-        code = " ".join(filter(None, [code, model_version(run, "strategy_sources")]))
-    method |= {"strategy": method["strategy"] | {"code": code}, "version": run.info["versions"].get("falsum")}
+    method["strategy"] = method["strategy"] | {"code": _strategy_version(run)}
+    method["version"] = run.info["versions"].get("falsum")
     requirement = problem.pop("requirement")
     if each := result.get("requirements"):
         texts = requirement["formula"] if isinstance(requirement["formula"], dict) else {}
@@ -82,11 +83,28 @@ def trials_of(run: RunFolder) -> list[Trial]:
             run.config["seed"],
             outcome["first_counterexample"] is not None,
             outcome["first_counterexample"] or outcome["simulations"],
-            outcome["seconds"],
+            max(outcome["seconds"] - run.info.get(STARTUP, 0.0), 0.0),
             outcome["improvements"],
         )
         for own, outcome in outcomes
     ]
+
+
+def _strategy_version(run: RunFolder) -> str | None:
+    """That of the user's files, and for a study's trial, that of Falsum's own search code."""
+    versions = [model_version(run, "strategy_sources")] if run.info.get("strategy_sources") else []
+    if code := run.tags.get("code"):
+        versions.append(CURRENT if code == search_code() else code)
+    return " ".join(one for one in versions if one != CURRENT) or (CURRENT if versions else None)
+
+
+@cache
+def search_code() -> str:
+    """After an upgrade, or an edit to a built-in strategy, old trials no longer speak for the new code."""
+    package = Path(str(files("falsum")))
+    parts = ("logic", "systems", "inputs", "checking", "surrogates", "search")
+    modules = [path for part in parts for path in (package / part).rglob("*.py")]
+    return digest([path.read_text(encoding="utf-8") for path in sorted(modules, key=Path.as_posix)])[:8]
 
 
 def select(runs: Sequence[RunFolder], conditions: Iterable[str]) -> list[RunFolder]:

@@ -30,6 +30,7 @@ class Outcome:
     misdeclared: bool = False  # the model does not do what it declares, so other inputs may fare no better
     fresh: bool = False  # it was the first simulation of a new process
     out_of_memory: bool = False
+    startup: float = 0.0  # the part of `seconds` that a worker spent on imports and compiling
     effort: Effort | None = None  # of a model that steps
     opened: Mapping[str, str] = field(default_factory=dict)  # the files that the simulator read or wrote
 

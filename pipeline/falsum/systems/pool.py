@@ -3,12 +3,14 @@
 import math
 import os
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from time import monotonic
 from typing import Any
 
 from falsum.errors import FalsumError
 from falsum.processes import Child, Ended, wait
+from falsum.startup import starting_up
 from falsum.systems.execution import Executor, Outcome, timed_out
 from falsum.systems.worker import Loaded, LoadFailed, Simulate, serve
 
@@ -34,13 +36,18 @@ class Worker:
         return self.since + self._timeout + (_REPORTING if self._loaded.keeps_time_limit else 0)
 
     @property
+    def ready(self) -> bool:
+        return self._loaded is not None
+
+    @property
     def alive(self) -> bool:
         return self.child.tree.root.returncode is None
 
     def start(self, values: Mapping[str, Any]) -> None:
         self.simulations += 1
         self.since = monotonic()
-        self.child.send(Simulate(values))
+        with nullcontext() if self.ready else starting_up():
+            self.child.send(Simulate(values))
 
     def outcome(self) -> Outcome | None:
         """That of its present simulation, or None while that goes on."""
@@ -80,7 +87,8 @@ class Pool(Executor):
             self._idle.append(self._new_worker())
 
     def _new_worker(self) -> Worker:
-        return Worker(self._package, self._timeout, threads=max(1, (os.cpu_count() or 1) // self.capacity))
+        with starting_up():
+            return Worker(self._package, self._timeout, max(1, (os.cpu_count() or 1) // self.capacity))
 
     def submit(self, ticket: int, values: Mapping[str, Any]) -> None:
         worker = self._idle.pop() if self._idle else None
@@ -96,10 +104,12 @@ class Pool(Executor):
         while self._busy:
             workers = self._busy.values()
             until = min(deadline, *(worker.deadline for worker in workers))
-            wait([worker.child for worker in workers], until - monotonic())
+            with nullcontext() if any(worker.ready for worker in workers) else starting_up():
+                wait([worker.child for worker in workers], until - monotonic())
             for ticket, worker in self._busy.items():
                 if outcome := worker.outcome():
                     self._idle.append(self._busy.pop(ticket))
+                    starting_up().seconds += outcome.startup / self.capacity
                     return ticket, replace(outcome, fresh=worker.simulations == 1)
             if monotonic() >= deadline:
                 break

@@ -1,10 +1,11 @@
 """A worker process: it loads a model, then simulates each set of values that it is sent."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from falsum.processes import Parent
+from falsum.startup import timing_startup
 from falsum.systems.execution import attempt, time_limit
 from falsum.systems.packing import unpack
 from falsum.systems.references import describe
@@ -36,5 +37,8 @@ def serve(parent: Parent, package: bytes, timeout: float) -> None:
         attempt(model, {name: rules.value(rules.low) for name, rules in model.variables.items()})
     time_limit.set(timeout)
     parent.send(Loaded(getattr(model.function, "keeps_time_limit", False)))
-    for request in parent:
-        parent.send(attempt(model, request.values))
+    with timing_startup() as startup:
+        for request in parent:
+            startup.seconds = 0.0
+            outcome = attempt(model, request.values)
+            parent.send(replace(outcome, startup=startup.seconds))

@@ -1,10 +1,12 @@
 """Stored runs as the rows of a table."""
 
+from collections import Counter
 from pathlib import Path
 
 from falsum.errors import FalsumError
 from falsum.report.comparison import statistics
 from falsum.runs.folder import INFO, RUNS, RunFolder, find_runs
+from falsum.runs.sources import changed_files
 from falsum.runs.trials import Trial, read_configs, select, trials_of
 from falsum.workflows.session import Listener
 
@@ -21,7 +23,11 @@ def compare(
     `output` names a folder for the tables and curves. Runs that are left out cause a warning.
     """
     listener = listener or Listener()
-    trials = _trials(_selected([*map(str, selection)], runs, listener), listener)
+    selected = _selected([*map(str, selection)], runs, listener)
+    trials = _trials(selected, listener)
+    edited = Counter(name for run in selected for name in changed_files(run.info.get("strategy_sources", {})))
+    for name, count in edited.items():
+        listener.warn(f"{name} has been edited since {count} of these {len(selected)} runs used it.")
     rows = statistics.compare(trials, against)
     if repeats := len(trials) - sum(len(row.trials) for row in rows):
         listener.warn(f"Left out {repeats} that a later run repeats, with the same settings and seed.")

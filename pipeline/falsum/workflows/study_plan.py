@@ -4,14 +4,12 @@ import os
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from importlib.resources import files
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 from falsum.errors import FalsumError, unknown_name
 from falsum.runs.sources import sources
-from falsum.runs.trials import digest
+from falsum.runs.trials import digest, search_code
 from falsum.workflows.config.compose import to_config
 from falsum.workflows.config.hydra_bridge import composed, plain
 from falsum.workflows.config.overrides import translate
@@ -63,13 +61,12 @@ def plan(config: Config, overrides: Sequence[str]) -> Plan:
     if len(cells) * len(seeds) > MOST_TRIALS:
         raise FalsumError(f"A study has at most {MOST_TRIALS:,} trials, not {len(cells) * len(seeds):,}.")
 
-    own_code, trials = _search_code(), dict[str, Planned]()
+    code, trials = search_code(), dict[str, Planned]()
     for row, cell in enumerate(cells):
         words = [*overrides, *cell, "study=null"]
         for trial in _configs([translate(word) for word in words], seeds):
             settings: dict[str, Any] = trial.to_dict() | {"tracking": None}
-            code = digest([own_code, sources(trial.strategy)])[:8]
-            key = digest([settings, sources(trial.model), code])
+            key = digest([settings, sources(trial.model), sources(trial.strategy), code])
             tags = {group: str(settings[group].get("name", "")) for group in AXES.values()}
             tags |= {"study": name, "row": f"{row:04}", "trial": key, "code": code}
             trials.setdefault(key, Planned(trial, tags, [*words, f"seed={trial.seed}"]))
@@ -122,11 +119,3 @@ def _configs(overrides: list[str], seeds: Sequence[int]) -> list[Config]:
             settings.seed = seed
             configs.append(with_initial_inputs(to_config(settings)))
         return configs
-
-
-def _search_code() -> str:
-    """After an upgrade, or an edit to a built-in strategy, old trials no longer speak for the new code."""
-    package = Path(str(files("falsum")))
-    parts = ("logic", "systems", "inputs", "checking", "surrogates", "search")
-    modules = sorted(path for part in parts for path in (package / part).rglob("*.py"))
-    return digest([path.read_text(encoding="utf-8") for path in modules])

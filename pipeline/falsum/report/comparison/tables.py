@@ -14,7 +14,7 @@ HEADINGS = ("Requirement", "Method", "Falsified", "95 % CI", "Mean", "Median", "
 NAMES = 2  # the columns on the left that hold text
 LEGEND = (
     "95 % CI: of the falsification rate, in %. Mean, Median: simulations of the trials that falsified. "
-    "Expected: all simulations spent, over successes. Time: the median of a trial. "
+    "Expected: all simulations spent, over successes. Time: the median of a trial, without start-up. "
     "p: log-rank test against ref, Holm-adjusted within each requirement."
 )
 MISSING = "-"
