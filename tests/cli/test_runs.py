@@ -13,6 +13,7 @@ from cli.harness import LEAN, RAMP, calls, mirrored, only_run, spawned, untimed,
 from falsum.cli.terminal import Terminal
 from falsum.inputs.stimulus import Stimulus
 from falsum.runs.folder import find_runs
+from falsum.runs.mlflow.content import run_name
 from falsum.search.strategy import Observation, Proposal
 from falsum.systems.catalog import load_model
 
@@ -111,6 +112,7 @@ def test_a_sweep_reports_every_failure_and_runs_the_rest(falsum):
     assert "Unknown signal 'z'" in err and "Syntax error" in err
     assert sorted(run.config["seed"] for run in find_runs()) == [0, 1]
     assert len({run.tags["sweep"] for run in find_runs()}) == 1
+    assert sorted(map(run_name, find_runs())) == [f"always[0,5](y < 100), ramp random seed {n}" for n in "01"]
 
 
 def test_an_experiment_may_state_its_sweep(falsum):
@@ -124,6 +126,7 @@ def test_an_experiment_may_state_its_sweep(falsum):
         (7, 5),
         (7, 6),
     ]
+    assert sorted(run_name(run).partition(",")[0] for run in find_runs()) == ["patience=5", "patience=6"]
 
 
 @pytest.mark.slow

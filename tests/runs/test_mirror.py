@@ -50,6 +50,14 @@ def test_a_live_run_is_mirrored_piece_by_piece_and_once(monkeypatch):
     assert shown.data.params == {"model.inputs.body.v_1_": "[0, 1]", "model.api_key": "(hidden)"}
 
 
+def test_the_best_robustness_comes_first_since_the_comparison_opens_on_it():
+    with RunFolder.create("runs", "search", {}) as run:
+        run.append({"robustness": math.nan, "steps": 1, "best_robustness": math.nan})
+        for margin in 2.0, 7.0:
+            run.append({"robustness": margin, "steps": 1, "best_robustness": 2.0})
+    assert next(iter(export_all()[1][run.name].data.metrics.items())) == ("best_robustness", 2)
+
+
 def test_infinity_is_not_shown_as_a_number():
     with RunFolder.create("runs", "search", {}) as run:
         run.append({"robustness": math.inf})

@@ -23,10 +23,12 @@ from falsum.cli.terminal import Terminal
 from falsum.errors import FalsumError
 from falsum.runs.credentials import conceal
 from falsum.runs.folder import RunFolder
+from falsum.runs.mlflow.content import VARIED
+from falsum.runs.sharing import shareable_overrides
 from falsum.workflows.config.compose import resolve, to_config
 from falsum.workflows.config.hydra_bridge import job_overrides, plain
 from falsum.workflows.config.overrides import is_sweep, quoted, translate
-from falsum.workflows.config.settings import Tracking, build
+from falsum.workflows.config.settings import Config, Tracking, build
 from falsum.workflows.crash import explained
 from falsum.workflows.jobs import run_job
 from falsum.workflows.session import Session, open_session
@@ -34,6 +36,7 @@ from falsum.workflows.status import BAD_INPUT, worst
 
 SWEEPS = ".sweeps"
 PERIOD = 0.3  # seconds between looks for news
+IN_LABEL = ("model", "requirement", "strategy", "question", "seed")  # whose values `Config.label` may show
 
 
 class JobEnded(NamedTuple):
@@ -78,16 +81,33 @@ def sweep(overrides: list[str], shared: DictConfig) -> int:
 def _run_job(folder: Path, swept: list[str], settings: DictConfig) -> float:
     """Never raises, since Hydra would show the first error only."""
     overrides = [word.removeprefix("++") for word in job_overrides()]
-    name = " ".join(word for word in overrides if word.partition("=")[0] in swept)
+    varied = [word for word in overrides if word.partition("=")[0] in swept]
+    name = " ".join(varied)
     session = Session(tags={"sweep": folder.name}, overrides=overrides)
     session.follow = lambda run: _send_news(folder, ".started", str(run.resolve()))
     try:
-        job = run_job(to_config(settings), session)
+        config = to_config(settings)
+        if beyond := _beyond_the_label(varied, config):
+            session.tags = {**session.tags, VARIED: beyond}
+        job = run_job(config, session)
     except (Exception, SystemExit) as error:
         _send_news(folder, ".ended", JobEnded(name, BAD_INPUT, "failed", explained(error)))
         return math.nan
     _send_news(folder, ".ended", JobEnded(name, job.status, _summary(session.runs[0])))
     return objective(job)
+
+
+def _beyond_the_label(varied: list[str], config: Config) -> str:
+    """What sets a job apart and its label does not tell."""
+    told = {f"{key}={word}" for key in IN_LABEL for word in config.label.split()}
+    words = shareable_overrides([word for word in varied if word not in told], config.to_dict())
+    return " ".join(map(_brief, words))
+
+
+def _brief(override: str) -> str:
+    """With only the last part of its key. A formula is recognised without any."""
+    key, _, value = override.partition("=")
+    return value.strip("'") if key == "requirement.formula" else f"{key.rpartition('.')[2]}={value}"
 
 
 def _summary(run: RunFolder) -> str:

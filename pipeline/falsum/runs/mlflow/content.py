@@ -17,6 +17,8 @@ from falsum.runs.sharing import shareable
 
 NOT_METRICS = {"step", "time", "seed", "seconds"}
 RESULT_TAGS = ("verdict", "reason", "final_robustness")
+HEADLINE = "best_robustness"  # the metric by which runs are compared
+VARIED = "varied"  # the tag with what sets a run apart in its sweep
 LONGEST_KEY, LONGEST_VALUE = 250, 5000  # characters that MLflow takes
 
 
@@ -25,6 +27,11 @@ class Point(NamedTuple):
     value: float
     milliseconds: int
     step: int
+
+
+def run_name(run: RunFolder) -> str:
+    """What a sweep varies comes first, since MLflow's lists show only the start of a name."""
+    return _text(", ".join(filter(None, [run.tags.get(VARIED), run.info["label"]])))[:LONGEST_KEY]
 
 
 def params(run: RunFolder) -> dict[str, str]:

@@ -67,7 +67,7 @@ def _current_entry(store: Store, run: RunFolder, experiment: str) -> "Run | None
     outdated = [entry for entry in active if _is_outdated(store, run, entry)]
     current = next((entry for entry in active if entry not in outdated), None)
     if current is None:
-        tags, name = content.first_tags(run), run.info["label"]
+        tags, name = content.first_tags(run), content.run_name(run)
         for old in outdated:  # the user may have renamed, described or tagged it
             tags |= {key: text for key, text in old.data.tags.items() if key not in _OF_ONE_ENTRY}
             name = old.info.run_name
@@ -113,6 +113,8 @@ def _send(
     from mlflow.entities import Metric, Param, RunTag
 
     if points or params:
+        # Its comparison opens on the metric that was logged first, and shows that one's last value.
+        points = sorted(points, key=lambda point: point.key != content.HEADLINE)
         settings = [Param(*item) for item in params.items()]
         store.client.log_batch(run_id, [Metric(*point) for point in points], settings, synchronous=True)
     if tags:
