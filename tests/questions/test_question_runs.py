@@ -1,5 +1,7 @@
 """The three questions through the command line."""
 
+import html
+import re
 from pathlib import Path
 
 import pytest
@@ -37,9 +39,21 @@ def test_an_interrupted_question_resumes_to_the_same_answer_and_report(falsum, n
     assert only_run().result | {"seconds": 0} == whole.result | {"seconds": 0}
     assert falsum("report").status == 0 and len(calls()) == 102
     assert sorted(plot.stem for plot in only_run().path.glob("*.png")) == PLOTS[name]
-    assert (only_run().path / "report.html").read_text().count("data:image/png") == len(PLOTS[name])
+    assert (only_run().path / "report.html").read_text().count("<img ") == len(PLOTS[name])
     replayed = falsum("replay", only_run().path, "isolate=false")
     assert "VIOLATED" in replayed.out and "HOLDS" not in replayed.out
+
+
+def test_a_region_that_found_nothing_shows_the_closest_run_and_how_to_go_on(falsum):  # noqa: F811
+    out = falsum("question=region", *QUIET, "formula=always(y < 700)", "budget=4").out
+    run = only_run()
+    page = html.unescape((run.path / "report.html").read_text(encoding="utf-8"))
+    closest = min(run.records(), key=lambda record: record["robustness"])
+    command = re.search(r"falsum (resume .*?)  #", out)[1]
+    for text in out, page:
+        assert f"closest run, simulation {closest['step']}" in text and command in text
+    assert "HOLDS" not in out and 'class="badge holds"' not in page
+    assert falsum(*command.split(), "report=false").status == 0 and only_run().result["simulations"] == 12
 
 
 def test_a_limit_reuses_a_stored_search(falsum):  # noqa: F811

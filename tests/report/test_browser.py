@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from report import samples
@@ -9,7 +10,9 @@ from report import samples
 import falsum
 from falsum.checking.result import CheckResult
 from falsum.questions.shrinking.shrink import shrink
-from falsum.report import page
+from falsum.report import analysis, page
+from falsum.runs.analyses import load_answer
+from falsum.runs.folder import RunFolder
 
 sync_api = pytest.importorskip("playwright.sync_api")
 FLAGS = (
@@ -98,6 +101,16 @@ def test_the_verdict_comes_first_and_nothing_overflows(show, kind):
         assert tab.evaluate("document.documentElement.scrollWidth") <= width
         assert tab.locator(".badge").first.bounding_box()["y"] < 200
         assert tab.locator("h1").bounding_box()["y"] < 300
+
+
+def test_a_regions_maps_and_table_fit_a_phone(show):
+    stored = next(Path(__file__).parents[1].glob("runs/stored/region/*"))
+    answer, exhibits = load_answer(RunFolder(stored))
+    maps = {key: value for key, value in answer.items() if key not in ("influence", "calibration")}
+    tab = show(analysis.answer_page(maps, exhibits, analysis.images(maps)), PHONE)
+    assert tab.locator("img").evaluate("image => image.width / image.naturalWidth") > 0.85
+    boxes = [cell.bounding_box() for cell in tab.locator(".extra td").all()]
+    assert len(boxes) >= 6 and all(box["x"] + box["width"] <= PHONE for box in boxes)
 
 
 def test_choosing_a_value_marks_its_causes(show):

@@ -3,7 +3,10 @@
 import csv
 import html
 import io
+import json
 import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -125,3 +128,12 @@ def test_no_cell_of_a_spreadsheet_starts_a_formula():
     assert "'=1+1" in header and rows[2][-1] == "'=1+1"
     assert [from_text(name) for name in header[1:-1]] == samples.HOSTILE
     assert [as_text(cell) for cell in ("@x", "+x", "-x", "x=", -1.5)] == ["'@x", "'+x", "'-x", "x=", -1.5]
+
+
+def test_a_page_tells_the_shrunk_robustness_from_the_one_as_found_and_names_both_files(tmp_path):
+    stored = next(Path(__file__).parents[1].glob("runs/stored/search/*"))
+    folder = shutil.copytree(stored, tmp_path / "run")
+    text = falsum.write_report(folder).page.read_text(encoding="utf-8")
+    for name, stem in ("robustness after shrinking", "1-shrunk"), ("as found", "1"):
+        margin = json.loads((folder / f"counterexamples/{stem}.json").read_text())["robustness"]
+        assert f"{name} <b>{margin:.4g}</b>" in text and f"<code>counterexamples/{stem}.csv</code>" in text

@@ -14,6 +14,7 @@ from falsum.questions.shrinking.shrink import shrink
 from falsum.report import findings
 from falsum.report.terminal import print_check, print_explanation, print_search
 from falsum.report.wording import settings
+from falsum.runs.folder import RunFolder
 
 
 def test_a_violation_comes_with_its_sentence_inputs_and_next_step(capsys, tmp_path):
@@ -31,10 +32,14 @@ def test_a_violation_comes_with_its_sentence_inputs_and_next_step(capsys, tmp_pa
 
 def test_nothing_found_shows_the_closest_run_and_the_unmet_condition(capsys, tmp_path):
     result = falsum.falsify(samples.tank(), "always(level > 99 implies leak > 0.5)", "random", budget=5)
-    print_search(result, folder=tmp_path)
+    with RunFolder.create(tmp_path, "search", {"budget": {"simulations": 5, "seconds": 2}}) as run:
+        run.update(command="falsum")
+        run.write_result({})
+    print_search(result, folder=run.path)
     out = capsys.readouterr().out
     assert "UNKNOWN" in out and "HOLDS" not in out and "In the closest run" in out
     assert "No simulation met the requirement's condition" in out and "falsum resume" in out
+    assert "budget.simulations=15 budget.seconds=6" in out
 
 
 def test_inputs_without_effect_are_named(capsys):

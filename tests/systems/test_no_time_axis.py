@@ -27,7 +27,9 @@ def test_it_is_stored_and_reported(tmp_path):
     result, run = falsum.track(model, "distance < 150", runs=tmp_path, mlflow=False)
     assert falsum.load_result(run).counterexamples[0].values == result.counterexamples[0].values
     falsum.write_report(run.path)
-    assert "distance" in (run.path / "report.html").read_text(encoding="utf-8")
+    page = (run.path / "report.html").read_text(encoding="utf-8")
+    assert "distance was" in page and "<dt>crash</dt><dd>true</dd>" in page
+    assert "at 0 s" not in page and "time (s)" not in page
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,7 @@ class Mode:
             "onset": self.onset,
             "ranges": [axis.between(*ends) for axis, ends in self.ranges.items()],
             "share": self.share,
+            "robustness": self.runs[0].robustness,
         }
 
     def __repr__(self) -> str:

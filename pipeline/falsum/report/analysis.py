@@ -1,16 +1,21 @@
 """The answer to a question, as a page and in the terminal. `answer` is what `Answer.to_json` gives."""
 
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from falsum.logic.verdict import Verdict
 from falsum.plurals import counted
-from falsum.report import findings, page, terminal
+from falsum.report import advice, findings, page, terminal
 from falsum.report.findings import Finding
 from falsum.report.wording import settings
-from falsum.search.result import Simulation
+from falsum.runs.credentials import conceal
+from falsum.runs.folder import RunFolder
+from falsum.runs.searches import load_result
+from falsum.search.result import Result, Simulation
 
 AnswerJson = Mapping[str, Any]
 
@@ -21,7 +26,8 @@ COUNTS = {
     "shrink_simulations": "for shrinking",
     "confirmations": "for confirming",
 }
-MODE_HEADS = ("Mode", "What fails", "Begins at time", "Most runs have", "Runs", "Predicted share")
+ONSET = "Begins at time"
+MODE_HEADS = ("Mode", "What fails", ONSET, "Most runs have", "Runs", "Predicted share")
 SECTIONS = {  # for each plot: its title, and how to read it
     "region": (
         "The failure region",
@@ -52,12 +58,20 @@ SECTIONS = {  # for each plot: its title, and how to read it
 }
 
 
-def images(answer: AnswerJson) -> dict[str, bytes]:
-    """Each plot as a PNG."""
+def images(answer: AnswerJson, narrow: bool = False) -> dict[str, bytes]:
+    """Each plot as a PNG. The `narrow` ones are for phones, whose screens have finer pixels."""
     from falsum.report.analysis_plots import plots
-    from falsum.report.drawing import png
+    from falsum.report.drawing import DPI, png
 
-    return {name: png(figure) for name, figure in plots(answer).items()}
+    return {name: png(figure, 2 * DPI if narrow else DPI) for name, figure in plots(answer, narrow).items()}
+
+
+def closest_run(answer: AnswerJson, search: Callable[[], Result]) -> Simulation | None:
+    """Of a region that found nothing. `search` gives the search behind the answer."""
+    if answer["kind"] != "region" or answer["verdict"] == Verdict.VIOLATED:
+        return None
+    result = search()
+    return None if result.counterexamples else result.closest  # the journal also has those that were refuted
 
 
 def answer_page(
@@ -66,13 +80,18 @@ def answer_page(
     drawn: Mapping[str, bytes],
     config: Mapping[str, Any] | None = None,
     command: str | None = None,
+    closest: Simulation | None = None,
+    onward: Mapping[str, str] | None = None,
 ) -> str:
     sections: list[dict[str, Any]] = []
     if modes := answer.get("failure_modes"):
-        sections.append({"title": "Failure modes", "heads": MODE_HEADS, "rows": _mode_rows(modes)})
+        sections.append(_mode_table(modes, _is_timed(exhibits)))
+    narrow = {name: b64encode(image).decode() for name, image in images(answer, narrow=True).items()}
     for name, image in drawn.items():
         title, hint = SECTIONS[name]
-        sections.append({"title": title, "hint": hint, "image": b64encode(image).decode()})
+        sections.append(
+            {"title": title, "hint": hint, "image": b64encode(image).decode(), "narrow": narrow.get(name)}
+        )
     if steps := answer.get("automaton"):
         sections.append(_transitions(steps))
     if answer["kind"] == "estimate":
@@ -82,7 +101,8 @@ def answer_page(
         ]
         sections.append({"title": "The samples", "heads": ("Kind", "Runs", "Violations"), "rows": rows})
     found = [_finding(answer), *(_exhibit(answer, title, run, config) for title, run in exhibits.items())]
-    return page.render(answer["model"], found, answer["question"], config, command, sections)
+    found += [_closest(answer, closest, findings.redactor(config, closest.model))] if closest else []
+    return page.render(answer["model"], found, answer["question"], config, command, sections, onward=onward)
 
 
 def print_answer(answer: AnswerJson, exhibits: Mapping[str, Simulation], folder: Path) -> None:
@@ -94,7 +114,8 @@ def print_answer(answer: AnswerJson, exhibits: Mapping[str, Simulation], folder:
     ):
         say()
         size = f"  ({counted(runs, 'run')}, {share})"
-        say((f"Mode {number}", "bold"), f"  {failing} first fails at time {onset}", (size, "dim"))
+        fails = f"first fails at time {onset}" if _is_timed(exhibits) else "fails"
+        say((f"Mode {number}", "bold"), f"  {failing} {fails}", (size, "dim"))
         say("  ", ("most have ", "dim"), ranges)
         _print_settings(exhibits, f"mode {number}", "such as")
     if ranked := answer.get("influence"):
@@ -106,9 +127,14 @@ def print_answer(answer: AnswerJson, exhibits: Mapping[str, Simulation], folder:
         if title.startswith("assertion"):
             say()
             terminal.print_finding(findings.of_run(run, None, title))
+    if closest := closest_run(answer, partial(load_result, folder)):
+        say()
+        terminal.print_finding(_closest(answer, closest, conceal))
     say()
     report = folder / "report.html"
     say(("Report  " if report.exists() else "Run  ", "dim"), str(report if report.exists() else folder))
+    if closest:
+        terminal.print_next(advice.going_on(RunFolder(folder)))
 
 
 def _print_settings(exhibits: Mapping[str, Simulation], title: str, lead: str) -> None:
@@ -156,7 +182,32 @@ def _assumption(answer: AnswerJson) -> str:
 
 def _exhibit(answer: AnswerJson, title: str, run: Simulation, config: Mapping[str, Any] | None) -> Finding:
     formula = None if title.startswith("assertion") else answer["formula"]
-    return findings.of_run(run, formula, title, findings.redactor(config, run.model))
+    finding = findings.of_run(run, formula, title, findings.redactor(config, run.model))
+    modes = {f"mode {number}": mode for number, mode in enumerate(answer.get("failure_modes", ()), 1)}
+    as_found = modes.get(title, {}).get("robustness", run.robustness)
+    role = findings.TRACE
+    if as_found != run.robustness:
+        finding, role = findings.as_shrunk(finding, as_found), findings.SHRUNK_TRACE
+    stem = answer.get("exhibits", {}).get(title)  # only a stored answer has files
+    return replace(finding, files={role: f"{stem}.csv"} if stem else {})
+
+
+def _closest(answer: AnswerJson, run: Simulation, redact: findings.Redact) -> Finding:
+    """It is never labelled as holding, which could be read as the verdict on the system."""
+    finding = findings.of_run(run, answer["formula"], f"closest run, simulation {run.index + 1}", redact)
+    return replace(finding, verdict=Verdict.UNKNOWN)
+
+
+def _is_timed(exhibits: Mapping[str, Simulation]) -> bool:
+    return all(run.model.timed for run in exhibits.values())
+
+
+def _mode_table(modes: Sequence[AnswerJson], timed: bool) -> dict[str, Any]:
+    heads, *rows = (
+        [cell for head, cell in zip(MODE_HEADS, row, strict=True) if timed or head != ONSET]
+        for row in (MODE_HEADS, *_mode_rows(modes))
+    )
+    return {"title": "Failure modes", "heads": heads, "rows": rows}
 
 
 def _mode_rows(modes: Sequence[AnswerJson]) -> list[tuple[Any, ...]]:

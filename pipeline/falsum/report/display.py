@@ -45,7 +45,10 @@ def html(subject: Subject) -> str:
     match subject:
         case Answer():
             answer = subject.to_json()
-            document = analysis.answer_page(answer, subject.exhibits, analysis.images(answer))
+            closest = analysis.closest_run(answer, lambda: subject.result)
+            document = analysis.answer_page(
+                answer, subject.exhibits, analysis.images(answer), closest=closest
+            )
         case Result():
             document = page.search_page(subject)
         case CheckResult():

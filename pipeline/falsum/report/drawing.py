@@ -25,8 +25,8 @@ def house_style() -> AbstractContextManager:
     )
 
 
-def png(figure: Figure) -> bytes:
+def png(figure: Figure, dpi: int = DPI) -> bytes:
     with catch_warnings():
         filterwarnings("ignore", "Glyph")  # a letter that the font lacks is drawn as a box
-        figure.savefig(image := BytesIO(), format="png", dpi=DPI)
+        figure.savefig(image := BytesIO(), format="png", dpi=dpi)
     return image.getvalue()

@@ -19,7 +19,7 @@ from falsum.logic.verdict import Verdict
 from falsum.plurals import counted
 from falsum.report import coverage
 from falsum.report.causes import Chain, chains
-from falsum.report.wording import settings, shown, switches, with_unit
+from falsum.report.wording import settings, shown, switches, untimed, with_unit
 from falsum.runs.credentials import conceal
 from falsum.runs.sharing import shareable_text
 
@@ -34,6 +34,7 @@ CAVEAT, FAILED = (
     "caveat",
     "failed",
 )  # the kinds of finding that have no verdict: about a model, and its assertion
+TRACE, SHRUNK_TRACE = "Its trace", "The shrunk trace, shown below,"
 NOT_REPEATABLE = "Not repeatable: it violated in one new process, and the same input did not in another."
 
 Redact = Callable[[str], str]  # takes the secrets out of what a simulator said
@@ -59,10 +60,20 @@ class Finding:
     branches: tuple[Branch, ...] = ()
     chains: tuple[Chain, ...] = ()
     kind: str = CAVEAT
+    timed: bool = True  # False if its model has no time axis
+    files: Mapping[str, str] = field(default_factory=dict)  # the CSV files of its traces, by what they hold
 
     @property
     def label(self) -> str:
         return self.verdict or self.kind
+
+    @property
+    def outputs(self) -> dict[str, str]:
+        """What a model with no time axis returned, in words."""
+        if self.timed or self.trace is None:
+            return {}
+        names = [name for name in self.trace if name not in self.settings]
+        return {name: with_unit(shown(self.trace[name][0]), self.trace.units.get(name, "")) for name in names}
 
     @property
     def statement(self) -> str:
@@ -71,23 +82,25 @@ class Finding:
         return self.sentence + ("." if plain else "")
 
 
-def of_trace(explanation: Explanation, title: str = "") -> Finding:
+def of_trace(explanation: Explanation, title: str = "", timed: bool = True) -> Finding:
     evaluation, trace = explanation.evaluation, explanation.trace
     decided = evaluation.verdict is not Verdict.UNKNOWN
     in_steps = trace.loop is not None or trace.units.get("time") == "step"
     facts = {} if in_steps or not decided else _robustness(evaluation.robustness)
-    notes = [early_stop(trace) or (evaluation.reason if decided else "")]
+    notes = [early_stop(trace, timed) or (evaluation.reason if decided else "")]
+    if timed:
+        facts |= {"between samples": trace.between} if trace.between else {"samples": f"{trace.time.size:,}"}
     return Finding(
         title,
         str(explanation.formula),
         evaluation.verdict,
-        explanation.sentence,
-        facts
-        | ({"between samples": trace.between} if trace.between else {"samples": f"{trace.time.size:,}"}),
+        explanation.sentence if timed else untimed(explanation.sentence, trace),
+        facts,
         (*filter(None, notes), *_first_sample_only(explanation)),
         trace,
         explanation,
         in_steps=in_steps,
+        timed=timed,
     )
 
 
@@ -95,7 +108,7 @@ def of_run(run: Simulation, formula: Formula | str | None, title: str, redact: R
     """What the formula says about a stored run; without one, the model's assertion that failed in it."""
     trace = run.recorded
     if trace is not None:
-        finding = of_signals(trace, formula, run.model.inputs, title, redact)
+        finding = of_signals(trace, formula, run.model.inputs, title, redact, run.model.timed)
     elif formula is None:
         finding = _of_assertion(redact(run.assertion or ""), title)
     else:
@@ -106,7 +119,12 @@ def of_run(run: Simulation, formula: Formula | str | None, title: str, redact: R
 
 
 def of_signals(
-    trace: Trace, formula: Formula | str | None, inputs: Iterable[str], title: str, redact: Redact
+    trace: Trace,
+    formula: Formula | str | None,
+    inputs: Iterable[str],
+    title: str,
+    redact: Redact,
+    timed: bool,
 ) -> Finding:
     """For a simulated trace. `inputs` are names, or a model's `inputs`."""
     from falsum.logic.explanation import explain
@@ -114,12 +132,20 @@ def of_signals(
     stopped, assertion = (text and redact(text) for text in (trace.stopped, trace.assertion))
     trace = trace.replace(stopped=stopped, assertion=assertion)
     if formula is None:
-        finding = replace(_of_assertion(assertion or "", title), trace=trace)
+        finding = replace(_of_assertion(assertion or "", title), trace=trace, timed=timed)
     else:
-        finding = of_trace(explain(formula, trace), title)
+        finding = of_trace(explain(formula, trace), title, timed)
     declared = inputs.items() if isinstance(inputs, Mapping) else ()
     ranges = {name: (rules.low, rules.high) for name, rules in declared if not rules.choices}
     return replace(finding, inputs=tuple(inputs), ranges=ranges)
+
+
+def as_shrunk(finding: Finding, robustness_as_found: float) -> Finding:
+    """With both margins, each under a name that says which it is."""
+    facts = dict(finding.facts)
+    margins = {"robustness after shrinking": facts.pop("robustness", "")}
+    margins["as found"] = shown(robustness_as_found, 4)
+    return replace(finding, facts={name: text for name, text in margins.items() if text} | facts)
 
 
 def _of_assertion(text: str, title: str) -> Finding:
@@ -127,17 +153,35 @@ def _of_assertion(text: str, title: str) -> Finding:
 
 
 def of_search(
-    result: Result, shrunk: Shrunk | Iterable[Shrunk] | None = None, redact: Redact = conceal
+    result: Result,
+    shrunk: Shrunk | Iterable[Shrunk] | None = None,
+    redact: Redact = conceal,
+    files: Mapping[Simulation, str] | None = None,
 ) -> list[Finding]:
-    """One for each requirement, then one for each assertion of the model that failed."""
+    """One for each requirement, then one for each assertion of the model that failed.
+
+    `files` names the CSV file of each run that has one.
+    """
+    files = files or {}
     given = shrunk if isinstance(shrunk, Iterable) else [shrunk] if shrunk else []
     simplest = {one.formula: one for one in given}
     each = result.requirements or {result.model.name: result}
-    found = [_of_requirement(title, own, simplest.get(own.formula), redact) for title, own in each.items()]
-    return found + [of_run(run, None, f"assertion {n}", redact) for n, run in enumerate(result.assertions, 1)]
+    found = [
+        _of_requirement(title, own, simplest.get(own.formula), redact, files) for title, own in each.items()
+    ]
+    return found + [
+        replace(of_run(run, None, f"assertion {n}", redact), files=_files({TRACE: run}, files))
+        for n, run in enumerate(result.assertions, 1)
+    ]
 
 
-def _of_requirement(title: str, result: Result, shrunk: Shrunk | None, redact: Redact) -> Finding:
+def _files(runs: Mapping[str, Simulation], files: Mapping[Simulation, str]) -> dict[str, str]:
+    return {role: files[run] for role, run in runs.items() if run in files}
+
+
+def _of_requirement(
+    title: str, result: Result, shrunk: Shrunk | None, redact: Redact, files: Mapping[Simulation, str]
+) -> Finding:
     counts = {
         "simulations": result.simulations,
         "steps": result.steps if result.model.stepped else 0,
@@ -163,23 +207,30 @@ def _of_requirement(title: str, result: Result, shrunk: Shrunk | None, redact: R
         summary = redact(result.failures[0].failure or "").partition("\n")[0]
         notes.append(f"{counted(len(result.failures), 'simulation')} failed, first with: {summary}")
     changed = shrunk is not None and shrunk.run.stimulus != shrunk.original.stimulus
-    return replace(
+    finding = replace(
         finding,
         verdict=result.verdict,
         sentence=sentence,
         facts=_robustness(run.robustness) | facts,
         notes=(*notes, *([_shrinking(shrunk, changed)] if shrunk else [])),
-        original=settings(shrunk.original) if shrunk and changed else {},
+        files=_files({TRACE: run}, files),
+    )
+    if not (shrunk and changed):
+        return finding
+    return replace(
+        as_shrunk(finding, shrunk.original.robustness),
+        original=settings(shrunk.original),
+        files=_files({SHRUNK_TRACE: run, "The trace as found": shrunk.original}, files),
     )
 
 
-def early_stop(trace: Trace) -> str:
+def early_stop(trace: Trace, timed: bool = True) -> str:
     """A sentence on why the run ended before its horizon, if it did."""
     if trace.stopped is None:
         return ""
     end = with_unit(shown(trace.time[-1]), trace.units.get("time", ""))
     reason = trace.stopped.partition("\n")[0]
-    return f"The run stopped early, at {end}: {reason}"
+    return f"The run stopped early, at {end}: {reason}" if timed else f"The run stopped early: {reason}"
 
 
 def redactor(config: Mapping[str, Any] | None, model: Model | None = None) -> Redact:

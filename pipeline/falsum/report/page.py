@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from falsum.checking.result import Branch, CheckResult
     from falsum.logic.explanation import Explanation
     from falsum.questions.shrinking.shrink import Shrunk
-    from falsum.search.result import Result
+    from falsum.search.result import Result, Simulation
 
 MOST_PANELS, MOST_SCORES, MOST_STEPS, MOST_EXHIBITS, MOST_CELLS = 16, 6, 400, 40, 40_000
 CLOSE_UP = 200  # samples on either side of the decisive one, for a trace too long to show them
@@ -66,9 +66,12 @@ def search_page(
     shrunk: Shrunk | Iterable[Shrunk] | None = None,
     config: Mapping[str, Any] | None = None,
     command: str | None = None,
+    files: Mapping[Simulation, str] | None = None,
+    onward: Mapping[str, str] | None = None,
 ) -> str:
+    """`files` is as for `findings.of_search`, and `onward` as for `render`."""
     redact = findings.redactor(config, result.model)
-    found = findings.of_search(result, shrunk, redact)
+    found = findings.of_search(result, shrunk, redact, files)
     summary = findings.verdict_counts(found, "requirement")
     if result.assertions:
         summary += f"; {counted(len(result.assertions), 'assertion')} of the model failed"
@@ -80,6 +83,7 @@ def search_page(
         command,
         coverage.sections(result, redact),
         _progress(result),
+        onward,
     )
 
 
@@ -101,10 +105,12 @@ def render(
     command: str | None = None,
     sections: Sequence[Mapping[str, Any]] = (),
     progress: tuple[Axis, list[Chart]] | None = None,
+    onward: Mapping[str, str] | None = None,
 ) -> str:
     """Several findings are listed under their `summary` first.
 
-    Each of the `sections` has a `title`, and a `hint` with a base64 `image`, or `heads` with `rows`.
+    Each of the `sections` has a `title`, and a `hint` with a base64 `image` and perhaps a `narrow` one for
+    phones, or `heads` with `rows`. `onward` has the commands that go on with the run, and their purposes.
     """
     evident = [i for i, finding in enumerate(found) if finding.trace is not None or len(found) == 1]
     shown = evident[:MOST_EXHIBITS]
@@ -116,6 +122,7 @@ def render(
         omitted=len(evident) - len(shown),
         progress=progress,
         sections=sections,
+        onward=onward,
         command=command,
         config=_config_text(config) if config else "",
     )
@@ -131,7 +138,9 @@ def _exhibit(finding: Finding, share: float) -> Exhibit:
     axis = Axis(trace.time, "step", cells=True) if finding.in_steps else Axis(trace.time, "time", unit)
     exhibit.axis = axis
     if explanation is not None:
-        exhibit.tree = Tree(explanation, axis, WORK * max(share, 0.25))
+        exhibit.tree = Tree(explanation, axis, WORK * max(share, 0.25), finding.timed)
+    if not finding.timed:
+        return exhibit
     if finding.in_steps:
         branches = list(_numbered(finding.branches, ""))
         cells = int(MOST_CELLS * share / (1 + len(branches)))

@@ -29,12 +29,13 @@ def write_plot(
     path: Path,
     inputs: Iterable[str] = (),
     config: Mapping[str, Any] | None = None,
+    timed: bool = True,
 ) -> None:
     """What the formula says about the trace or, without one, the model's assertion that failed on it.
 
     `inputs` are names, or a model's `inputs`. `config` tells what to withhold of the simulator's words.
     """
-    finding = findings.of_signals(trace, formula, inputs, "", findings.redactor(config))
+    finding = findings.of_signals(trace, formula, inputs, "", findings.redactor(config), timed)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(png(draw(finding, (JUDGED, INPUT))))
 
@@ -42,7 +43,7 @@ def write_plot(
 def draw(finding: Finding, roles: Iterable[str] = (JUDGED, INPUT, OTHER)) -> Figure:
     assert finding.trace is not None
     drawn = [panel for panel in panels(finding, MOST_PANELS) if panel.role in roles]
-    stop = findings.early_stop(finding.trace) if finding.verdict else ""
+    stop = findings.early_stop(finding.trace, finding.timed) if finding.verdict else ""
     statement = f"{finding.label.capitalize()}: {finding.statement} {stop}"
     heading = textwrap.wrap(printable(statement), 100, max_lines=4)
     head = LINE * (len(heading) + 2)
@@ -56,7 +57,7 @@ def draw(finding: Finding, roles: Iterable[str] = (JUDGED, INPUT, OTHER)) -> Fig
         column = figure.subplots(len(drawn), squeeze=False, sharex=True, gridspec_kw=layout)[:, 0]
         for axes, panel in zip(column, drawn, strict=True):
             _panel(axes, panel, finding.trace.time)
-            axes.xaxis.set_visible(axes is column[-1])
+            axes.xaxis.set_visible(finding.timed and axes is column[-1])
         unit = finding.trace.units.get("time", "")
         column[-1].set_xlabel("step" if finding.in_steps else printable(titled("time", unit)))
     return figure

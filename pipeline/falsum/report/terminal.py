@@ -13,12 +13,12 @@ from rich.console import Console
 from rich.text import Text
 
 from falsum.plurals import counted
-from falsum.report import findings
+from falsum.report import advice, findings
 from falsum.report.findings import Finding
 from falsum.report.panels import OTHER, Panel, panels
 from falsum.report.steps import step_table
 from falsum.report.wording import printable, with_unit
-from falsum.shell import command_line
+from falsum.runs.folder import RunFolder
 
 if TYPE_CHECKING:
     from falsum.checking.result import Branch, CheckResult
@@ -55,13 +55,13 @@ def print_search(
         say(("Plot    ", "dim"), str(plot))
     page = folder / "report.html"
     _listing({"Report": str(page)} if page.exists() else {"Folder": str(folder)}, "")
-    if result.counterexamples or result.assertions:
-        commands = {command_line("falsum", "replay", folder): "simulate it again, as after a fix"}
-    else:
-        more = f"budget.simulations={3 * result.simulations}"
-        commands = {command_line("falsum", "resume", folder, more): "search on"}
+    advise = advice.replaying if result.counterexamples or result.assertions else advice.going_on
+    print_next(advise(RunFolder(folder)))
+
+
+def print_next(commands: Mapping[str, str]) -> None:
     say(("Next", "dim"))
-    for command, purpose in (commands | {"falsum ui": "compare runs in MLflow"}).items():
+    for command, purpose in {**commands, "falsum ui": "compare runs in MLflow"}.items():
         say("  ", (command, "bold"), (f"  # {purpose}", "dim"))
 
 
@@ -90,6 +90,8 @@ def print_finding(finding: Finding) -> None:
     if finding.trace is not None and finding.in_steps:
         _steps(finding, finding.trace, "  ")
         _branches(finding, finding.branches, "  ")
+    elif not finding.timed:
+        _listing(finding.outputs, "  ")
     elif finding.trace is not None:
         _curves(finding, finding.trace)
     for chain in finding.chains:

@@ -14,7 +14,7 @@ from falsum.logic import formula as f
 from falsum.logic.explanation import Explanation
 from falsum.logic.printer import caption, operator_text
 from falsum.report.charts import WIDTH, Axis, Label
-from falsum.report.wording import shown, with_unit
+from falsum.report.wording import shown, untimed, with_unit
 
 MOST_ROWS, MOST_STEPS, SPREAD = 60, 100, 8
 # Choices are worked out until so many samples have been gone through. A visit to a node has a price of its
@@ -38,8 +38,8 @@ class Row:
 
 
 class Tree:
-    def __init__(self, explanation: Explanation, axis: Axis, work: float = WORK) -> None:
-        self.explanation, self.axis = explanation, axis
+    def __init__(self, explanation: Explanation, axis: Axis, work: float = WORK, timed: bool = True) -> None:
+        self.explanation, self.axis, self.timed = explanation, axis, timed
         self.numbers = {node: number for number, node in enumerate(explanation.timelines)}
         nodes = list(_outline(explanation.formula, 0))
         self.omitted = max(0, len(nodes) - MOST_ROWS)
@@ -115,11 +115,14 @@ class Tree:
         self._work -= touched * (not whole) + len(marks) * (VISIT + SCAN * axis.time.size)
         self._characters -= sum(map(len, paths.values())) + len(reason)
         leaves = {part: intervals for part, intervals in marks.items() if axis.cells and not part.children}
+        value = f"is {truth} at {when}{margin}:"
+        if not self.timed:
+            value, reason = f"is {truth}{margin}:", untimed(reason, explanation.trace)
         return {
             "node": self.numbers[node],
             "at": axis.centre(sample),
             "truth": truth,
-            "value": f"is {truth} at {when}{margin}:",
+            "value": value,
             "reason": f"{reason}.",
             "marks": paths,
             "steps": {self.numbers[leaf]: intervals[:1000].tolist() for leaf, intervals in leaves.items()},

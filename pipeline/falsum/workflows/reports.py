@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +12,8 @@ from falsum.errors import FalsumError
 from falsum.logic.formula import Formula
 from falsum.output_files import Output, output_file
 from falsum.questions.shrinking.shrink import Shrunk
-from falsum.report.analysis import answer_page, images
+from falsum.report.advice import going_on
+from falsum.report.analysis import answer_page, closest_run, images
 from falsum.report.page import write_check_page, write_search_page
 from falsum.report.plots import write_plot
 from falsum.runs.analyses import load_answer
@@ -76,9 +78,21 @@ def write_search_report(
     (run.path / "closest.png").unlink(missing_ok=True)
     for stem, formula, found in plots or closest:
         (run.path / stem).parent.mkdir(exist_ok=True)  # an interrupted search has written no counterexample
-        write_plot(found.trace, formula, run.path / f"{stem}.png", result.model.inputs, run.config)
+        write_plot(
+            found.trace,
+            formula,
+            run.path / f"{stem}.png",
+            result.model.inputs,
+            run.config,
+            result.model.timed,
+        )
     command = _command(run, any((run.path / f"{stem}.json").exists() for stem, _, _ in plots))
-    write_search_page(result, run.path / PAGE, list(shrunk.values()), run.config, command)
+    stems = {found: stem for stem, _, found in named_counterexamples(result)}
+    stems |= {found: stem for stem, found in named_assertions(result)}
+    stems |= {one.run: stem for stem, one in shrunk.items()}
+    files = {found: f"{stem}.csv" for found, stem in stems.items() if (run.path / f"{stem}.csv").exists()}
+    onward = {} if plots else going_on(run)
+    write_search_page(result, run.path / PAGE, list(shrunk.values()), run.config, command, files, onward)
 
 
 def write_answer_report(run: RunFolder) -> None:
@@ -86,7 +100,9 @@ def write_answer_report(run: RunFolder) -> None:
     drawn = images(answer)
     for name, image in drawn.items():
         run.write(f"{name}.png", image)
-    run.write(PAGE, answer_page(answer, exhibits, drawn, run.config, _command(run, bool(exhibits))))
+    closest = closest_run(answer, partial(load_result, run))
+    command, onward = _command(run, bool(exhibits)), going_on(run) if closest else {}
+    run.write(PAGE, answer_page(answer, exhibits, drawn, run.config, command, closest, onward))
 
 
 def _command(run: RunFolder, has_counterexample: bool) -> str | None:

@@ -109,6 +109,11 @@ for (const scroll of all(document, ".scroll")) {
   scroll.scrollTop = (scroll.querySelector(".cause")?.parentElement.offsetTop ?? 0) - scroll.clientHeight / 2;
 }
 
+// A wide drawing opens at its middle, where an automaton starts.
+for (const pan of all(document, ".pan")) {
+  addEventListener("load", () => pan.scrollTo((pan.scrollWidth - pan.clientWidth) / 2, 0));
+}
+
 if (window.frameElement?.srcdoc) {
   new ResizeObserver(() => (frameElement.style.height = `${document.body.scrollHeight + 4}px`)).observe(document.body);
 }
