@@ -12,6 +12,7 @@ from checking.running import answers_of, check_text
 from falsum.checking.frontends.smv.reader import Source
 from falsum.cli.main import main
 from falsum.logic import formula as f
+from falsum.workflows.status import check_gate
 
 # n counts 0, 1, 2 and starts again; `free` is free.
 MODEL = "MODULE main VAR n : 0..7; free : boolean; ASSIGN init(n) := 0; next(n) := n < 2 ? n + 1 : 0;\n"
@@ -127,3 +128,25 @@ def test_only_a_condition_that_is_never_met_changes_the_exit_status(tmp_path, ca
     assert "<span>engine <b>" in page
     assert main([*words, "--vacuity", "off"]) == 0
     assert main([*words, "-p", "n = 0"]) == 1
+
+
+def test_a_condition_left_open_is_said_and_fails_a_full_search():
+    slow = "VAR far : 0..99; ASSIGN init(far) := 0; next(far) := far = 50 ? 0 : min(far + 1, 99);"
+    slow += "INVARSPEC far = 90 -> far > 0"
+    for effort, status in ("quick", 0), ("full", 3):
+        result = check_text(slow, "induction", depth=5, vacuity=effort)
+        assert check_gate(result) == status
+        assert "whether the condition far = 90 is ever met" in result.caveats[0].message
+    result = check_text(slow, vacuity="full")
+    assert (result[0].never_met, result.caveats) == ("far = 90", ())
+
+
+def test_a_condition_met_only_in_a_deadlock_is_decided_and_hides_no_other():
+    model = "VAR n : 0..3; INIT n = 0 TRANS n = 0 & next(n) < 2 SPEC AG (n = 1 -> n > 0)"
+    assert check_gate(check_text(model, vacuity="full")) == 0
+    assert check_text(model + " & AG (n = 2 -> n > 1)", vacuity="full")[0].never_met == "n = 2"
+
+
+def test_every_condition_of_a_long_conjunction_is_examined():
+    rules = " & ".join(f"(n != {k} -> n < 3)" for k in range(70))
+    assert check_text(f"{MODEL} INVARSPEC {rules} & (n = 7 -> free)", vacuity="full")[0].never_met == "n = 7"

@@ -15,7 +15,7 @@ from falsum.checking.result import Caveat, CheckResult, PropertyResult, StateSpa
 from falsum.checking.scheduler import Scheduler
 from falsum.checking.simplify import simplified
 from falsum.checking.system import Answer, Certificate, Diagram, Goal, Witness
-from falsum.checking.vacuity import Vacuity
+from falsum.checking.vacuity import Vacuity, with_open_conditions
 from falsum.logic.formula import Constant
 from falsum.logic.verdict import Verdict
 
@@ -67,7 +67,6 @@ class Checker:
                 self.goals[STATES] = Goal(STATES, "STATES", cone=self.system.everything)
             scheduler.run(self.system, self.goals.values(), self._accept)
             self._look_behind_deadlocks()
-            self.vacuity.withdraw(self.doubted)
         if not model.properties:
             self._caution("no-property")
         for key, subject in ((DEADLOCK, "a deadlock is reachable"), (FAIR_START, "any path is fair")):
@@ -75,9 +74,11 @@ class Checker:
                 self._caution("unchecked", subject)
         results = tuple(map(self._finished, range(len(model.properties))))
         seconds = time.monotonic() - scheduler.started
-        return CheckResult(
+        result = CheckResult(
             model.name, results, tuple(self.caveats), model.inputs, (), seconds, self.state_space
         )
+        conditions = [*map(model.quote, self.vacuity.open_conditions())]
+        return with_open_conditions(result, conditions, self.vacuity_effort)
 
     def _caution(self, kind: str, detail: object = None, path: Witness | None = None) -> None:
         trace = Replay(self.model, self.system, path).trace(path) if path else None
@@ -115,9 +116,7 @@ class Checker:
             elif answer.key == FAIR_START and answer.holds:
                 self._caution("no-fair-path", path=self._initial_state(math.inf))
             elif answer.key in self.vacuity.goals:
-                self._close(self.vacuity.take(answer.key, bool(answer.holds)))
-                if answer.holds and self._may_miss_deadlocks(answer):
-                    self.doubted[answer.key] = _BEHIND_DEADLOCK
+                self._take_vacuity(answer)
             elif self.goals[answer.key].is_property:
                 self._take_verdict(answer)
         except ReplayError as error:
@@ -129,6 +128,14 @@ class Checker:
     def _close(self, keys: Iterable[int]) -> None:
         for key in keys:
             self.scheduler.close(key)
+
+    def _take_vacuity(self, answer: Answer) -> None:
+        """A proof that a deadlock may undo counts only once `_look_behind_deadlocks` has passed it."""
+        if answer.holds and self._may_miss_deadlocks(answer):
+            self.doubted[answer.key] = _BEHIND_DEADLOCK
+            self.goals[DEADLOCK].optional &= self.vacuity_effort != "full"
+        else:
+            self._close(self.vacuity.take(answer.key, bool(answer.holds)))
 
     def _take_verdict(self, answer: Answer) -> None:
         goal, stated = self.goals[answer.key], self.model.properties[answer.key]
@@ -173,14 +180,20 @@ class Checker:
     def _look_behind_deadlocks(self) -> None:
         """Checks again what holds on the infinite paths, now with the paths that end."""
 
-        def accept(answer: Answer) -> None:
-            if answer.holds:
-                del self.doubted[answer.key]
+        def settle(key: int, holds: bool) -> None:
+            if key in self.vacuity.goals:
+                self._close(self.vacuity.take(key, holds))
+            if holds:
+                del self.doubted[key]
             else:
-                self.doubted[answer.key] = "a path that ends in a deadlock breaks it; no infinite path does"
+                self.doubted[key] = "a path that ends in a deadlock breaks it; no infinite path does"
+
+        def accept(answer: Answer) -> None:
+            settle(answer.key, bool(answer.holds))
 
         if self.dead_ends is None and DEADLOCK in self.settled:
-            self.doubted.clear()
+            for key in list(self.doubted):
+                settle(key, True)
         elif self.dead_ends is not None and self.doubted:
             goals = [self.goals[key] for key in self.doubted]
             with suppress(OutOfTime):

@@ -6,17 +6,18 @@ model checking" (2003). Each such stronger formula is one more goal for the engi
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
-from falsum.checking.result import PropertyResult
+from falsum.checking.result import Caveat, CheckResult, PropertyResult
 from falsum.checking.system import Goal
 from falsum.logic import formula as tree
 from falsum.logic.formula import Constant, Formula
+from falsum.logic.verdict import Verdict
 
-MOST_QUESTIONS = 64  # of one property: each is about as hard as the property itself
+MOST_PARTS = 64  # of one property: each is about as hard as the property itself
 _HELPS, _HURTS, _BOTH = 1, -1, 0
 
 
@@ -36,9 +37,13 @@ class Vacuity:
         self._cut: set[int] = set()  # the properties that have too many parts
         for goal in properties:
             if goal.logic in ("INVAR", "CTL", "LTL"):
-                found = list(islice(questions(goal.formulas[0], goal.logic), MOST_QUESTIONS + 1))
-                asked += [(goal, question) for question in found[:MOST_QUESTIONS]]
-                self._cut.update([goal.key] if found[MOST_QUESTIONS:] else [])
+                conditions = {question.formula: question for question in _conditions(goal.formulas[0])}
+                others = (
+                    q for q in _about_parts(goal.formulas[0], goal.logic) if q.formula not in conditions
+                )
+                parts = list(islice(others, MOST_PARTS + 1))
+                asked += [(goal, question) for question in (*conditions.values(), *parts[:MOST_PARTS])]
+                self._cut.update([goal.key] if parts[MOST_PARTS:] else [])
         asked.sort(key=lambda pair: pair[1].condition is None)  # conditions first: the exit status needs them
         self._asked = dict(enumerate(asked, first_key))
         self._answers: dict[int, bool] = {}
@@ -53,16 +58,18 @@ class Vacuity:
     def take(self, key: int, holds: bool) -> list[int]:
         """Notes an answer, and gives the goals that it makes needless."""
         self._answers[key] = holds
-        return [other for other in self.keys_of[self._asked[key][0].key] if holds and other > key]
+        return [other for other in self.keys_of[self._asked[key][0].key] if other > key] if holds else []
 
-    def withdraw(self, keys: Iterable[int]) -> None:
-        """Their answers cannot be relied on."""
-        for key in keys:
-            self._answers.pop(key, None)
+    def _unanswered(self, key: int) -> list[Question]:
+        return [self._asked[own][1] for own in self.keys_of[key] if own not in self._answers]
+
+    def open_conditions(self) -> list[Formula]:
+        unanswered = (question for key in list(self.keys_of) for question in self._unanswered(key))
+        return [question.condition for question in unanswered if question.condition]
 
     def marked(self, key: int, result: PropertyResult, quote: Callable[[Formula], str]) -> PropertyResult:
         """For a property that holds."""
-        unanswered = [self._asked[own][1] for own in self.keys_of[key] if own not in self._answers]
+        unanswered = self._unanswered(key)
         found = next((self._asked[own][1] for own in self.keys_of[key] if self._answers.get(own)), None)
         if found is None:
             return replace(result, vacuity_open=bool(unanswered) or key in self._cut)
@@ -72,12 +79,22 @@ class Vacuity:
         return replace(result, vacuous=quote(found.part), never_met=quote(found.condition))
 
 
-def questions(formula: Formula, logic: str) -> Iterator[Question]:
-    """Those about conditions, then those about parts, each part before its own parts."""
-    asked = set()
-    for question in _conditions(formula):
-        asked.add(question.formula)
-        yield question
+def with_open_conditions(result: CheckResult, conditions: Sequence[str], effort: str) -> CheckResult:
+    """Says so if the exit status hangs on conditions that are not known to be met."""
+    if not conditions or result.verdict != Verdict.HOLDS or any(one.never_met for one in result):
+        return result
+    others = f", and so for {len(conditions) - 1} more" * (len(conditions) > 1)
+    doubt = f"It is open whether the condition {conditions[0]} is ever met{others}."
+    if effort == "full":
+        caveat = Caveat("open-condition", f"{doubt} The exit status is therefore 3.")
+    else:
+        advice = "One that is never met makes the exit status 3; --vacuity full looks with the whole budget."
+        caveat = Caveat("unchecked", f"{doubt} {advice}")
+    return replace(result, caveats=(*result.caveats, caveat))
+
+
+def _about_parts(formula: Formula, logic: str) -> Iterator[Question]:
+    """Each part comes before its own parts."""
     effects: dict[Formula, set[int]] = defaultdict(set)
     optional: dict[Formula, None] = {}
     for part, effect, is_optional in _parts(formula, _HELPS, False):
@@ -92,8 +109,7 @@ def questions(formula: Formula, logic: str) -> Iterator[Question]:
             stronger = tree.Always(tree.And(tuple(ways)))
         else:
             continue
-        if stronger not in asked:
-            yield Question(stronger, part)
+        yield Question(stronger, part)
 
 
 def _conditions(formula: Formula) -> Iterator[Question]:

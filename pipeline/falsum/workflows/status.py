@@ -18,7 +18,8 @@ def gate(verdicts: Collection[Verdict]) -> int:
 
 def check_gate(result: "CheckResult") -> int:
     """A property whose condition can never be met holds, but has checked nothing."""
-    return gate([result.verdict, *(Verdict.UNKNOWN for one in result if one.never_met)])
+    is_open = any(caveat.kind == "open-condition" for caveat in result.caveats)
+    return gate([result.verdict, *(Verdict.UNKNOWN for one in result if one.never_met or is_open)])
 
 
 def worst(statuses: Iterable[int]) -> int:
