@@ -205,6 +205,35 @@ def test_spins_own_examples(name, expected):
     assert verdicts(check(PACKAGED / f"{name}.pml"))[2:] == expected
 
 
+@needs_spin
+def test_a_trace_has_structs_and_variables_with_the_names_of_its_own_signals(promela):
+    model = "typedef T { byte a }; T t; byte process; active proctype p() { t.a = 4; process = 2; false }"
+    trace = promela(model)[1].counterexample
+    assert (trace["t.a"].tolist(), trace["process#variable"].tolist()) == ([0, 4, 4], [0, 0, 2])
+
+
+@needs_spin
+def test_named_mtypes_and_operators_on_bits_in_formulas(promela):
+    model = "mtype:t = {x, y}; mtype:t m = x; byte a = 2, b = 1; active proctype p() { a = 3 }"
+    *_, named, on_bits = promela(model, "[] m == x", "[] !(a & b)", vacuity="off")
+    assert (named.verdict, on_bits.verdict) == ("holds", "violated")
+    assert on_bits.formula is None  # as a conjunction, it would be explained by step 0
+
+
+@needs_spin
+@pytest.mark.parametrize(
+    ("claims", "given", "message"),
+    [
+        ("ltl a { [] nope }\nltl b { [] g }", [], r"m\.pml:2: .*undeclared variable: nope"),
+        ("", ["[] g", "[] nope", "<> g"], "^property_2: .*undeclared variable: nope"),
+        ("ltl property_1 { [] g }", ["<> g"], "Two claims have the name 'property_1'"),
+    ],
+)
+def test_a_bad_formula_is_named(promela, claims, given, message):
+    with pytest.raises(FalsumError, match=message):
+        promela(f"bit g; active proctype p() {{ g = 1 }}\n{claims}", *given)
+
+
 def test_without_spin_it_says_how_to_install_it(monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(FalsumError, match="apt install spin"):

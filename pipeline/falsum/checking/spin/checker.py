@@ -19,6 +19,7 @@ from falsum.checking.spin.verifier import (
     NoNextOperator,
     Verifier,
 )
+from falsum.checking.vacuity import with_open_conditions
 from falsum.errors import FalsumError
 from falsum.logic import formula as tree
 from falsum.logic.formula import Formula
@@ -27,8 +28,10 @@ from falsum.logic.verdict import Verdict
 from falsum.processes import scratch_folder
 
 _REPLAY_SECONDS = 20  # beyond the budget, so that a violation found at its end keeps its trace
-_REPLAY_BYTES_A_STEP = 1000  # that reading a trail takes, as measured
+_REPLAY_BYTES_A_STEP, _REPLAY_BYTES_A_LETTER = 1000, 10  # to read a trail, and each letter of its states
 _VACUITY_SECONDS = 5.0  # at least, since it takes another build of the verifier
+# Integer division and operators on bits: the monitor would read them as something else.
+_ONLY_AS_IN_C = re.compile(r"[/%^~]|<<|>>|(?<![&|])[&|](?![&|])")
 
 Announce = Callable[[PropertyResult], None]
 
@@ -55,7 +58,9 @@ def check_promela(
         verifier = Verifier(Path(folder), model, settings, preprocessing, started + settings.seconds)
         checker = _Checker(verifier, started, text + "\n", on_violation)
         results = checker.with_vacuity(checker.results(fair), vacuity)
-    return CheckResult(str(model), tuple(results), inputs=STEP_SIGNALS, seconds=time.monotonic() - started)
+    result = CheckResult(str(model), tuple(results), inputs=STEP_SIGNALS, seconds=time.monotonic() - started)
+    conditions = [rule[0] for one in result if one.vacuity_open and (rule := as_rule(one.text))]
+    return with_open_conditions(result, conditions, vacuity)
 
 
 class _Checker:
@@ -70,21 +75,36 @@ class _Checker:
     def _claims(self) -> dict[str, Claim]:
         """Each formula as SPIN has read it."""
         text = self.verifier.preprocess(self.text)
+        promela = Promela(text)
         try:
-            readings = self.verifier.generate(promela := Promela(text))
-        except NoNextOperator:
-            readings = self.verifier.generate(promela := Promela(text, with_next=False))
-            self.refused = {name for name, claim in promela.claims.items() if claim.counts_steps}
+            readings = self.verifier.generate(promela)
+        except FalsumError:
+            self._try_each_formula(text, promela.claims)
+            readings = self.verifier.generate(promela := Promela(text, self.refused))
         self.generated = promela.text
         self.provable = not promela.has_unstored_data
         claims = {}
         for name, reading in readings.items():
             claims[name] = written = promela.claims.get(name, Claim(reading, None))
             if written.formula and reading and name not in self.refused:
-                require_same_reading(written.formula, reading)
+                require_same_reading(written.formula, reading, promela.mtypes)
                 self.implications.update([name] if re.search("->|implies", written.formula) else [])
                 claims[name] = Claim(reading, written.line)
         return claims
+
+    def _try_each_formula(self, text: str, claims: dict[str, Claim]) -> None:
+        """SPIN gives the wrong place for a fault in a formula."""
+        formulas = {name: claim for name, claim in claims.items() if claim.formula is not None}
+        self.verifier.generate(Promela(text, formulas))  # a fault that is left lies in the model
+        for name, (formula, line) in formulas.items():
+            try:
+                self.verifier.generate(Promela(text, formulas.keys() - {name}))
+            except NoNextOperator:
+                self.refused.add(name)
+            except FalsumError as refusal:
+                place = f"{self.verifier.model}:{line}" if line else name
+                fault = " ".join(str(refusal).partition("\n")[0].rpartition("Error: ")[2].split())
+                raise FalsumError(f"{place}: SPIN cannot read the formula '{formula}': {fault}") from None
 
     def results(self, fair: bool) -> list[PropertyResult]:
         """Every claim gets a glance first, so that no full search holds up a violation near the start."""
@@ -195,15 +215,16 @@ class _Checker:
         return replace(result, seconds=time.monotonic() - self.started)
 
     def _trail(self) -> Trail:
-        with (self.verifier.folder / f"{COPY}.trail").open("rb") as trail:
-            if sum(1 for _ in trail) * _REPLAY_BYTES_A_STEP > self.verifier.settings.megabytes * 2**20:
-                raise MemoryError
-        until = max(self.verifier.deadline, time.monotonic() + _REPLAY_SECONDS)
-        replay = ["spin", *self.verifier.merging, "-t", "-b", "-g", "-l", "-k", f"{COPY}.trail"]
-        start, steps = (
-            self.verifier.run([*replay, *more, COPY], until).output for more in (["-w", "-u1"], ["-p"])
-        )
-        return read_trail(start, steps)
+        verifier = self.verifier
+        until = max(verifier.deadline, time.monotonic() + _REPLAY_SECONDS)
+        # -w prints every value at every step. SPIN's list of changes misses those in a global struct.
+        replay = ["spin", *verifier.merging, "-t", "-b", "-g", "-l", "-w", "-k", f"{COPY}.trail"]
+        start = verifier.run([*replay, "-u1", COPY], until).output
+        with (verifier.folder / f"{COPY}.trail").open("rb") as trail:
+            size = sum(1 for _ in trail) * (_REPLAY_BYTES_A_STEP + _REPLAY_BYTES_A_LETTER * len(start))
+        if size > verifier.settings.megabytes * 2**20:
+            raise MemoryError
+        return read_trail(start, verifier.run([*replay, "-p", COPY], until).output)
 
 
 def _is_run_time_error(reason: str) -> bool:
@@ -246,5 +267,6 @@ def _as_tree(text: str, trace: Trace) -> Formula | None:
         formula = adapted(parse(text))
     except FalsumError:
         return None
-    readable = "/" not in text and all(name in trace for name in tree.signal_names(formula))
-    return formula if readable else None
+    names = tree.signal_names(formula)
+    readable = all(name in trace and name not in STEP_SIGNALS for name in names)
+    return formula if readable and not _ONLY_AS_IN_C.search(text) else None

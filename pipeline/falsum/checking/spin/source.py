@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -34,6 +35,7 @@ _OBSERVES_ENDS = re.compile(r"\b_pid\b|(?:[=(!?,+*/<&|-]|[^-]>)\s*run\b")
 _OBSERVES_CHANNELS = re.compile(
     r"\b(?:len|n?empty|n?full|inline)\b|\?\s*[?\[<]|!!|\b(?:atomic|d_step)\s*\{[^}]*(?:[?{]|!(?!=))"
 )
+_MTYPES = re.compile(r"\bmtype\s*(?::\s*\w+\s*)?=?\s*\{([^}]*)\}")
 _UNSTORED_C = re.compile(r'\bc_(?:state|track)\b(?:\s*"[^"]*")*\s*"(?:Hidden|UnMatched)"')
 
 
@@ -47,11 +49,11 @@ class Claim(NamedTuple):
 
 
 class Promela:
-    """`text` is the preprocessor's output. Without `with_next`, formulas that use X are replaced by true."""
+    """`text` is the preprocessor's output. The formulas named in `left_out` are replaced by true."""
 
-    def __init__(self, text: str, with_next: bool = True) -> None:
+    def __init__(self, text: str, left_out: Collection[str] = ()) -> None:
         self.claims: dict[str, Claim] = {}
-        self._with_next = with_next
+        self._left_out = left_out
         self._unnamed: Counter[str] = Counter()
         self.text = _CLAIM.sub(self._restated, _PROMISE.sub("", text))
         self._code = re.sub(_STRING, "", _MARKER.sub("", self.text))
@@ -73,6 +75,11 @@ class Promela:
         untracked = 0 in self._nesting(r"\bc_code\b") and "c_track" not in self._code
         return untracked or bool(_UNSTORED_C.search(self.text))
 
+    @property
+    def mtypes(self) -> set[str]:
+        """The symbolic constants."""
+        return {name for names in _MTYPES.findall(self._code) for name in re.findall(r"\w+", names)}
+
     def _nesting(self, pattern: str) -> list[int]:
         """How many braces are open at each occurrence."""
         starts = [found.start() for found in re.finditer(pattern, self._code)]
@@ -89,10 +96,12 @@ class Promela:
         formula = block[2] and " ".join(_MARKER.sub("", block[2]).split())
         if formula and marker[2].startswith(f"{GIVEN} ") and _is_condition(formula):
             formula = f"[] ({formula})"
-        self.claims[name] = claim = Claim(formula, line if marker[2] == COPY else None)
+        if name in self.claims:
+            raise FalsumError(f"Two claims have the name '{name}'. Give the model's own claim another.")
+        self.claims[name] = Claim(formula, line if marker[2] == COPY else None)
         if formula is None:
             return block[0]
-        stated = "true" if claim.counts_steps and not self._with_next else _bracketed(formula)
+        stated = "true" if name in self._left_out else _bracketed(formula)
         last_line = line + block[0].count("\n")
         return f'ltl {name} {{ {stated} }}\n# {last_line} "{marker[2]}"\n'
 
@@ -138,11 +147,14 @@ def _is_balanced(text: str) -> bool:
     return bool(depths) and min(depths) >= 0 and depths[-1] == 0
 
 
-def require_same_reading(written: str, read: str) -> None:
-    """Where a temporal operator is an operand of arithmetic, SPIN puts a number in place of that part."""
+def require_same_reading(written: str, read: str, constants: Collection[str]) -> None:
+    """Where a temporal operator is an operand of arithmetic, SPIN puts a number in place of that part.
+
+    It may also give `constants` as their numbers, which loses nothing.
+    """
 
     def parts(formula: str) -> Counter[str]:
-        tokens = _TOKEN.findall(formula)
+        tokens = [token for token in _TOKEN.findall(formula) if token not in constants]
         return Counter(t for t in tokens if t in ("[]", "<>") or (t.isidentifier() and t not in _RESPELLED))
 
     if parts(written) - parts(read):

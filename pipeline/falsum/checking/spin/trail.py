@@ -38,7 +38,7 @@ def _values(lines: Iterable[str]) -> dict[str, str]:
 
 
 def read_trail(start: str, replay: str) -> Trail:
-    """`start` is SPIN's dump of the first state, `replay` its steps with the values that each changes."""
+    """`start` is SPIN's dump of the first state, `replay` its steps, each with the values after it."""
     changes = [_values(start.partition("trail ends after")[2].splitlines())]
     steps: list[Step] = []
     loop = None
@@ -62,7 +62,9 @@ def read_trail(start: str, replay: str) -> Trail:
         for change in changes[1:length]:
             column.append(change.get(name, column[-1]))
         numeric = all(value.lstrip("-").isdigit() for value in set(column))
-        signals[name] = [*map(int, column)] if numeric else column
+        signals[f"{name}#variable" if name in STEP_SIGNALS else name] = (
+            [*map(int, column)] if numeric else column
+        )
     shown = [*steps, Step("", "", "")][:length]
     signals["process"] = [step.process for step in shown]
     signals["statement"] = [
