@@ -184,3 +184,10 @@ def test_a_circuit_from_python_the_command_line_and_as_a_recorded_run(tmp_path, 
     assert load_check(run)["clash"].trace_back("second", 2)[0].rule == "follows from first, a step earlier"
     assert "follows from first" in (run.path / "report.html").read_text()
     assert (run.path / "evidence/1.aiw").read_text().split("\n")[1:5] == ["1", "b0", "00", "1"]
+
+
+def test_a_name_finds_one_result(load):
+    result = check_here(load("aag 1 1 0 0 0 3 0 1\n2\n0\n2\n2\n1\n2\nb0 x\nb1 y\nb2 y\nj0 x\n"))
+    assert (result["x"].verdict, result["x#j0"].verdict) == ("holds", "violated")
+    with pytest.raises(FalsumError, match="Several properties have the name 'y'"):
+        result["y"]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from falsum.displayable import Displayable
-from falsum.errors import unknown_name
+from falsum.errors import FalsumError, unknown_name
 from falsum.logic.formula import Formula
 from falsum.logic.verdict import Verdict
 
@@ -43,7 +43,9 @@ class Origin:
 class Caveat:
     """A fact about the model that weakens a verdict, such as a reachable deadlock."""
 
-    kind: str  # deadlock, no-initial-state, no-fair-path, no-property, compassion or unchecked
+    kind: (
+        str  # deadlock, no-initial-state, no-fair-path, no-property, compassion, unchecked or open-condition
+    )
     message: str
     trace: Trace | None = None
 
@@ -143,10 +145,12 @@ class CheckResult(Displayable, Sequence[PropertyResult]):
     def __getitem__(self, key: Any) -> Any:
         if not isinstance(key, str):
             return self.properties[key]
-        named = {result.name: result for result in self.properties if result.name}
-        if key not in named:
-            raise unknown_name("property", key, named)
-        return named[key]
+        positions = [position for position, result in enumerate(self) if result.name == key]
+        if not positions:
+            raise unknown_name("property", key, [result.name for result in self if result.name])
+        if positions[1:]:
+            raise FalsumError(f"Several properties have the name '{key}'. Use a position: {positions}.")
+        return self.properties[positions[0]]
 
     def __iter__(self) -> Iterator[PropertyResult]:
         return iter(self.properties)

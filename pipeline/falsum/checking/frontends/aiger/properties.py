@@ -50,12 +50,16 @@ def own_properties(signals: Signals) -> Iterator[Stated]:
     for index, name in enumerate(bad if bad or graph.justice else signals.outputs):
         formula: Formula = tree.Always(tree.Not(tree.Proposition(name)))
         yield Stated(PropertyResult("INVAR", f"!{name}", Verdict.UNKNOWN, name, formula=formula), f"b{index}")
+    taken = set(bad)
     for index, literals in enumerate(graph.justice):
         names = [signals.add(f"j{index}[{k}]", literal) for k, literal in enumerate(literals)]
         ends = [tree.Eventually(tree.Always(tree.Not(tree.Proposition(name)))) for name in names]
         formula = tree.Or(tuple(ends)) if ends[1:] else ends[0] if ends else tree.Constant(False)
         text = " | ".join(f"F G !{name}" for name in names) or "FALSE"
         name = graph.symbols.get(f"j{index}", f"j{index}")
+        while name in taken:
+            name = f"{name}#j{index}"
+        taken.add(name)
         yield Stated(PropertyResult("LTL", text, Verdict.UNKNOWN, name, formula=formula), f"j{index}")
 
 
