@@ -16,7 +16,7 @@ def going_on(run: RunFolder) -> dict[str, str]:
     limits = {name: budget[name] for name in ("simulations", "steps", "seconds") if budget.get(name)}
     larger = {name: GROWTH * limit for name, limit in limits.items()} if finished else {}
     purpose = "search on, keeping every simulation so far" if finished else "finish it"
-    if "command" not in run.info:  # its model may exist only in the program that began it
+    if "command" not in run.info and "study" not in run.tags:  # its model may exist only in a Python program
         return {f"falsum.track(..., budget={larger or limits}, resume={run.path.as_posix()!r})": purpose}
     words = [f"budget.{name}={limit}" for name, limit in larger.items()]
     return {command_line("falsum", "resume", run.path, *words): purpose}
