@@ -13,7 +13,8 @@ class FalsumError(ValueError):
 
 
 class SimulationError(RuntimeError):
-    """One simulation went wrong. A search records the message, without a traceback, and goes on.
+    """A simulator raises this if one simulation went wrong. A search records the `message`, without a
+    traceback, and goes on.
 
     `outputs` is what the simulator would have returned, as far as it got. That part is judged.
     """

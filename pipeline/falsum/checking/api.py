@@ -59,7 +59,7 @@ def check(
     on_iteration: Callable[[Iteration], None] | None = None,
     on_violation: Callable[[PropertyResult], None] | None = None,
 ) -> CheckResult:
-    """Check an SMV, AIGER or Promela file, or a `BooleanSystem`. Gives a result per property, in order.
+    """Check `model`, which is an SMV, AIGER or Promela file or a `BooleanSystem`, with a result per property.
 
     properties: checked after the file's own, such as "AG (request -> AF grant)" or "LTLSPEC G F ready".
     seconds, memory: the budget, by default 300 s and 4096 MB. What is open at its end is `unknown`.

@@ -18,7 +18,10 @@ _OPERATORS: dict[type, str] = {
 
 @dataclass(frozen=True)
 class BooleanSystem:
-    """Constraints in SMV's operators, in which p' is the next value of p.
+    """A system of Boolean variables for `check`, given by constraints in SMV's operators.
+
+    `init` holds in the initial states, `trans` in every step, where p' is the next value of p, and `fairness`
+    infinitely often. Each is one constraint or a list.
 
     >>> system = BooleanSystem(init="p xor q", trans="p & q -> p'")
 
@@ -31,6 +34,7 @@ class BooleanSystem:
     variables: Sequence[str] | None = None
 
     def as_smv(self) -> str:
+        """The system as the text of an SMV file."""
         sections = [
             (keyword, constraint)
             for keyword, given in (("INIT", self.init), ("TRANS", self.trans), ("FAIRNESS", self.fairness))

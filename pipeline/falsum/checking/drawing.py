@@ -27,9 +27,10 @@ File = str | os.PathLike[str]
 def draw_states(
     model: File | BooleanSystem, path: File | None = None, preprocessing: Preprocessing | None = None
 ) -> str:
-    """The reachable states and their steps, as DOT text. Initial states have a double border.
+    """The reachable states of `model` and their steps, as DOT text. Initial states have a double border.
 
     `path` gets the text if it ends in .dot, and otherwise Graphviz's picture: .svg, .png or .pdf.
+    `preprocessing` holds the macros and folders that `check` takes as `define` and `include`.
     """
     flat, engine = _explored(model, preprocessing)
     library, relation = engine.library, engine.rings.relation
@@ -58,7 +59,11 @@ def draw_bdd(
     path: File | None = None,
     preprocessing: Preprocessing | None = None,
 ) -> str:
-    """The BDD of the `initial` or `reachable` states, or of the `transitions`. Dashed edges mean false."""
+    """A decision diagram of `model`, as DOT text. Dashed edges mean false.
+
+    `which` is "initial" or "reachable" for those states, or "transitions". `path` and `preprocessing` are as
+    for `draw_states`.
+    """
     if which not in (choices := ("initial", "reachable", "transitions")):
         raise unknown_name("BDD", which, choices)
     _, engine = _explored(model, preprocessing)

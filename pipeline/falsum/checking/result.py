@@ -65,6 +65,12 @@ class StateSpace(NamedTuple):
 
 @dataclass(frozen=True)
 class PropertyResult:
+    """The verdict on one property, whose source is `text`.
+
+    A violated one has a `counterexample`, with a signal for each variable and input. A CTL counterexample may
+    need further paths, its `branches`. `engine` names what decided it, and `caveats` weaken the verdict.
+    """
+
     kind: str  # INVAR, CTL, LTL, PSL or COMPUTE; for Promela, ASSERT, DEADLOCK or LTL
     text: str
     verdict: Verdict  # a COMPUTE query that has its answer counts as `holds`
@@ -103,7 +109,10 @@ class PropertyResult:
 
 @dataclass(repr=False)
 class CheckResult(Displayable, Sequence[PropertyResult]):
-    """A result per property, in file order. A named property can also be looked up by its name."""
+    """A sequence of `PropertyResult`, in file order. A named property can also be looked up by its name.
+
+    A notebook shows it as a page, and `plot()` draws the first counterexample.
+    """
 
     model: str
     properties: tuple[PropertyResult, ...]
@@ -128,12 +137,17 @@ class CheckResult(Displayable, Sequence[PropertyResult]):
 
     @property
     def reachable_states(self) -> int | None:
-        """Counted on first use, within the same budget again; None if that does not suffice."""
+        """How many there are. They are counted on first use, within the same budget again; None if that does
+        not suffice.
+        """
         space = self._explored()
         return space.reachable_states if space else None
 
     @property
     def diameter(self) -> int | None:
+        """The breadth-first layers of the reachable states, the initial one included. It is counted with
+        them.
+        """
         space = self._explored()
         return space.diameter if space else None
 

@@ -13,11 +13,13 @@ MOST_POINTS = 1000
 
 @dataclass(frozen=True)
 class Parameterization:
-    """`fixed` searches the values of control points at set times; `adaptive` searches their times too.
+    """How each input signal is reduced to a few searched numbers, its control points.
 
-    `points` is one number, or one per input. For `fixed` it defaults to an input's own grid, or else to 6;
-    for `adaptive` it is the number to start with, 2 by default, and may grow to `max_points`.
-    `times` sets the times of a fixed input's control points, which are otherwise evenly spaced.
+    With the `name` "fixed" a search varies their values at set times, and with "adaptive" their times too.
+    `points` is one number, or one per input. For "fixed" it defaults to an input's own grid, or else to 6;
+    for "adaptive" it is the number to start with, 2 by default, and may grow to `max_points`. `times` sets
+    the times of a fixed input's control points, which are otherwise evenly spaced. `interpolation` between
+    them is "constant", "linear" or "pchip".
     """
 
     name: str = "adaptive"

@@ -27,9 +27,10 @@ _MOST_VALUES = 20_000_000  # in all the timelines together, at about 20 bytes ea
 
 
 class Explanation(Displayable):
-    """Any trace on which the predicates agree with `causes` has the same verdict.
+    """Why a formula has its verdict. A notebook shows it as a page, and `plot()` gives a matplotlib figure.
 
-    Samples are the rows of `trace`, which is the given one as it was judged.
+    `evaluation` has the verdict and the robustness. Any trace on which the predicates agree with `causes` has
+    the same verdict. Samples are the rows of `trace`, which is the given one as it was judged.
     """
 
     def __init__(self, formula: Formula, trace: Trace, prefix: bool = False) -> None:
@@ -48,10 +49,12 @@ class Explanation(Displayable):
 
     @cached_property
     def causes(self) -> tuple[Cause, ...]:
+        """The predicates and times that settle the verdict; none if it is unknown."""
         return () if self.evaluation.verdict is Verdict.UNKNOWN else self.causes_of(self.formula, 0)
 
     @cached_property
     def sentence(self) -> str:
+        """The causes in words, or the reason why the verdict is unknown."""
         result = self.evaluation
         if result.verdict is not Verdict.UNKNOWN:
             return self._narrator.sentence(self.causes, result.verdict is Verdict.HOLDS)
@@ -66,6 +69,7 @@ class Explanation(Displayable):
         return causes(self._timelines, self._needed(subformula, sample))
 
     def sentence_of(self, subformula: Formula, sample: int) -> str:
+        """`causes_of` in words."""
         found = self.causes_of(subformula, sample)
         truth = self.timelines[subformula].truth[sample]
         return self._narrator.sentence(found, truth > 0) if truth else "the trace does not determine it"
@@ -95,7 +99,7 @@ class Explanation(Displayable):
 def explain(
     formula: str | Formula, trace: Trace, prefix: bool = False, between: str | None = None
 ) -> Explanation:
-    """The verdict with its causes. `prefix` and `between` are as for `evaluate`."""
+    """The verdict of `formula` on `trace`, with its causes. `prefix` and `between` are as for `evaluate`."""
     formula = parse(formula, time_unit=as_trace(trace).units.get("time"))
     return Explanation(formula, as_judged(formula, trace, prefix, between), prefix)
 

@@ -108,10 +108,13 @@ class Monitor:
 def robustness(
     formula: str | Formula, time: ArrayLike, signals: Mapping[str, ArrayLike], between: str | None = None
 ) -> float:
-    """The robustness at the first sample: positive if the formula holds, negative if it is violated.
+    """The robustness of `formula` at the first sample: positive if it holds, negative if it is violated.
 
-    Zero can be either; `evaluate` tells. Returns a `Bound` if only a bound is known. Raises FalsumError if
-    the verdict is open and the formula reads a NaN, needs a longer trace, or has no finite bound.
+    `signals` maps names to arrays over the stamps in `time`. `between` is as for `evaluate`.
+
+    Zero can be either; `evaluate` tells. If only a bound is known, the float has a `reason` that says so.
+    It raises FalsumError if the verdict is open and the formula reads a NaN, needs a longer trace, or has no
+    finite bound.
     """
     monitor = _monitor(formula, time, between=between)
     (result,) = monitor.evaluate(signals)

@@ -94,7 +94,10 @@ def same_values(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 class Trace(Mapping[str, np.ndarray]):
-    """Signals hold numbers, Booleans or text labels, one value per time stamp.
+    """A run of a system, as a mapping from the names of `signals` to arrays over `time`.
+
+    `signals` may be a DataFrame. `units` gives the unit of each by name, and that of the stamps as "time".
+    Signals hold numbers, Booleans or text labels, one value per time stamp.
 
     A finite-state run has times 0, 1, 2, ... If it is a lasso, `loop` is the index of the state that
     follows the last one.
@@ -139,6 +142,7 @@ class Trace(Mapping[str, np.ndarray]):
         return Trace(**{name: getattr(self, name) for name in _FIELDS} | changes)
 
     def rows(self, index: slice | np.ndarray) -> "Trace":
+        """The trace at some of its rows, which `index` picks as it would in an array."""
         return self.replace(
             time=self.time[index],
             signals={name: values[index] for name, values in self.items()},

@@ -39,11 +39,7 @@ NOTABLE_CUT = 0.01  # of the upper limit: a distribution that loses more to its 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimate(Answer):
-    """`probability` counts known violations; the upper limits count undecided runs as violations too.
-
-    `interval` holds however wrong the surrogate is. So does `bound`, the exact one-sided upper limit from
-    the plain samples alone.
-    """
+    """The `Answer` of `estimate`. Its upper limits count undecided runs as violations."""
 
     kind: ClassVar[str] = "estimate"
     question: ClassVar[str] = "How likely is it?"
@@ -52,10 +48,12 @@ class Estimate(Answer):
 
     @property
     def probability(self) -> float:
+        """The estimate, which counts known violations only."""
         return _probability(self.samples)
 
     @cached_property
     def interval(self) -> tuple[float, float]:
+        """It covers the probability at the stated `confidence`, however wrong the surrogate is."""
         return _interval(self.samples, self.confidence)
 
     @cached_property
@@ -65,6 +63,7 @@ class Estimate(Answer):
 
     @property
     def bound(self) -> float:
+        """The exact one-sided upper limit from the plain samples alone. It too needs no surrogate."""
         return _plain_bound(self.samples, self.confidence)
 
     @property
@@ -160,13 +159,14 @@ def estimate(
 ) -> Estimate:
     """The probability that `model` violates `formula`, with a confidence interval.
 
-    Parameters and control points are independent, even on their scale unless named in `distributions`,
-    cut to their ranges, and conditioned on the model's constraints on them. A distribution is one of
-    scipy's, a mapping of its `name` and arguments, or a mapping of `weights`.
+    Parameters and control points are independent. Each is spread evenly on its scale, unless the option
+    `distributions` names it. They are cut to their ranges, and conditioned on the model's constraints on
+    them. A distribution is one of scipy's, a mapping of its `name` and arguments, or a mapping of `weights`.
 
-    Other options: `confidence` (0.95); `defensive` (0.6), the least share of plain samples, 1 for plain Monte
-    Carlo; a fixed `parameterization`; and `initial`, `timeout`, `workers`, `isolate` and `cluster` as for
-    `falsify`.
+    `budget`, `seed`, `observers` and `history` are as for `falsify`, but no counterexample ends the search.
+    The other `options` are `confidence` (0.95); `defensive` (0.6), the least share of plain samples, where 1
+    is plain Monte Carlo; a fixed `parameterization`; and `initial`, `timeout`, `workers`, `isolate` and
+    `cluster` as for `falsify`.
     """
     return Estimation(model, formula, budget, seed, **options).run(observers, history)
 

@@ -18,7 +18,8 @@ MAPPED_AXES, MAP_POOL = 3, 40_000
 
 @dataclass(frozen=True)
 class Influence:
-    """`share` of the predicted violations vanish if this alone is drawn afresh.
+    """How much the input or parameter `name` matters, or its `span` of time: the `share` of the predicted
+    violations that vanish if this alone is drawn afresh.
 
     For a rare violation, that is the total Sobol index of its indicator.
     """

@@ -20,16 +20,20 @@ ANYTHING = Always(Constant(True))
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Learned(Answer):
+    """The `Answer` of `learn`. It proves nothing, since the system may have states that no run told apart."""
+
     kind = "learn"
     question = "How does it behave?"
     automaton: Automaton
 
     @property
     def states(self) -> int:
+        """How many states the automaton has."""
         return self.automaton.states
 
     @property
     def steps(self) -> int:
+        """How many samples were simulated."""
         return self.result.steps
 
     def to_smv(self) -> str:
@@ -145,10 +149,13 @@ def learn(
     history: Iterable[Observation] = (),
     **options: Any,
 ) -> Learned:
-    """An automaton that agrees with runs of `model`, whose `to_smv()` the model checker reads.
+    """Learn an automaton that agrees with runs of `model`, whose `to_smv()` the model checker reads.
 
     Its outputs are the model's discrete ones and, with a `formula`, the predicates on the others. The runs
     are judged by that formula too. Parameters have their nominal values, or else the middle of their ranges.
-    As for `falsify`: `parameterization`, `initial`, `timeout`, `workers`, `isolate` and `cluster`.
+
+    `budget`, `seed`, `observers` and `history` are as for `falsify`, but no counterexample ends the search.
+    The `options` are `parameterization`, `initial`, `timeout`, `workers`, `isolate` and `cluster`, as for
+    `falsify`.
     """
     return Learning(model, formula, budget, seed, **options).run(observers, history)

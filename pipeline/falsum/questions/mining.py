@@ -148,7 +148,8 @@ class LimitStrategy(Strategy):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Limit(Answer):
-    """`limit` is the tightest value that no run broke: None if no run was seen to keep any.
+    """The `Answer` of `mine`. `limit` is the tightest value of `name` that no run broke, which is no proof.
+    It is None if no run was seen to keep any.
 
     `counterexample` violates the formula at `broken`, the very next value. Both are None if nothing was
     broken. `result` is about that formula.
@@ -297,11 +298,12 @@ def mine(
     history: Iterable[Observation] = (),
     **options: Any,
 ) -> Limit:
-    """The tightest value of `free`, a threshold or time bound in `formula`, that the search cannot break.
+    """The tightest value of `free`, a threshold or time bound in `formula`, that no run of `model` breaks.
 
-    Options: `bounds`, the lowest and highest value to consider; `reuse`, earlier results or runs of this
-    model, whose stored traces cost no simulation; and `strategy`, `parameterization`, `initial`, `timeout`,
-    `workers`, `isolate` and `cluster` as for `falsify`.
+    `budget`, `seed`, `observers` and `history` are as for `falsify`.
+    The `options` are `bounds`, the lowest and highest value to consider; `reuse`, earlier results or runs of
+    this model, whose stored traces cost no simulation; and `strategy`, `parameterization`, `initial`,
+    `timeout`, `workers`, `isolate` and `cluster` as for `falsify`.
     """
     return Mining(model, formula, free, budget, seed, **options).run(observers, history)
 

@@ -28,7 +28,10 @@ CHANCE_BINS = (0, 0.02, 0.2, 0.4, 0.6, 0.8, 0.98)  # most predictions are near c
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Answer(Displayable, ABC):
-    """Its `plot()` gives several figures, by name."""
+    """What the results of `failure_region`, `estimate`, `mine` and `learn` have in common.
+
+    A notebook shows it as a page, and `plot()` gives several matplotlib figures, by name.
+    """
 
     kind: ClassVar[str]
     question: ClassVar[str]
@@ -37,15 +40,17 @@ class Answer(Displayable, ABC):
 
     @property
     def simulations(self) -> int:
+        """How many simulations counted against the budget."""
         return self.result.simulations
 
     @property
     def verdict(self) -> Verdict:
+        """`violated` if any simulation violated the formula, and otherwise `unknown`."""
         return self.result.verdict
 
     @property
     def counterexamples(self) -> tuple[Simulation, ...]:
-        """Those worth keeping."""
+        """The violating runs that are worth keeping."""
         return (self.result.closest,) if self.result.closest and self.result.counterexamples else ()
 
     @property
@@ -59,7 +64,8 @@ class Answer(Displayable, ABC):
 
     @property
     @abstractmethod
-    def sentence(self) -> str: ...
+    def sentence(self) -> str:
+        """The answer in words."""
 
     @abstractmethod
     def figures(self) -> dict[str, float]:

@@ -45,7 +45,11 @@ POOL, LIKELY = 6000, 250  # predictions for the modes' shares, and of those, for
 
 @dataclass(frozen=True, eq=False)
 class Mode:
-    """Counterexamples that fail in the same way, at about the same time, from one connected set of inputs."""
+    """Counterexamples that fail in the same way, at about the same time, from one connected set of inputs.
+
+    `shrink()` simplifies the first of its `runs` without leaving the mode, and takes the options of
+    `falsum.shrink`.
+    """
 
     failing: tuple[Formula, ...]  # the parts of the formula that count against it
     onset: tuple[float, float]  # the earliest and latest time at which a run first breaks them
@@ -72,7 +76,10 @@ class Mode:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Region(Answer):
-    """`counterexamples` really differ; `result.counterexamples` has every one."""
+    """The `Answer` of `failure_region`: where the requirement fails, and which inputs matter.
+
+    Its `counterexamples` are a choice of runs that really differ, and `result.counterexamples` has every one.
+    """
 
     kind: ClassVar[str] = "region"
     question: ClassVar[str] = "Where does it fail?"
@@ -94,6 +101,7 @@ class Region(Answer):
 
     @cached_property
     def calibration(self) -> dict[str, Any]:
+        """The probabilities predicted before each run, beside the outcomes, and their Brier score."""
         return calibration(self._learner.observations)
 
     def probability(self, /, **values: ArrayLike) -> Any:
@@ -242,9 +250,10 @@ def failure_region(
 ) -> Region:
     """Learn where `model` violates `formula`, and group what is found into failure modes.
 
-    Options: `counterexamples` (10), how many different ones to pick; `distributions` as for `estimate`;
-    a fixed `parameterization`; and `initial`, `timeout`, `workers`, `isolate` and `cluster` as for
-    `falsify`.
+    `budget`, `seed`, `observers` and `history` are as for `falsify`, but no counterexample ends the search.
+    The `options` are `counterexamples` (10), how many different ones to pick; `distributions` as for
+    `estimate`; a fixed `parameterization`; and `initial`, `timeout`, `workers`, `isolate` and `cluster` as
+    for `falsify`.
     """
     return Survey(model, formula, budget, seed, **options).run(observers, history)
 

@@ -57,7 +57,9 @@ _Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
 class RunFolder:
-    """`create` and `reopen` give a folder to write in, inside a `with` block, whose end settles the status.
+    """The record of one run, in the folder `path`. To read one, use `RunFolder.open`.
+
+    `create` and `reopen` give a folder to write in, inside a `with` block, whose end settles the status.
 
     The writer holds a lock that dies with its process, so readers can tell a live run from a killed one.
     """
@@ -74,7 +76,7 @@ class RunFolder:
 
     @classmethod
     def open(cls, run: str | Path, root: str | Path = RUNS) -> Self:
-        """From its path, its name under `root` or a part that no other name has, or `latest`."""
+        """Find a run by its path, its name under `root` or a part that no other name has, or as "latest"."""
         if (Path(run) / INFO).is_file():
             return cls(run)
         runs = find_runs(root)
@@ -91,6 +93,7 @@ class RunFolder:
 
     @property
     def name(self) -> str:
+        """The name of its folder."""
         return self.path.name or self.path.resolve().name
 
     @cached_property
@@ -104,10 +107,12 @@ class RunFolder:
 
     @property
     def kind(self) -> str:
+        """Such as "search", "region" or "check"."""
         return self.info["kind"]
 
     @property
     def tags(self) -> dict[str, str]:
+        """Your own tags, and those of its sweep or study."""
         return self.info["tags"]
 
     @property
@@ -120,17 +125,19 @@ class RunFolder:
 
     @cached_property
     def config(self) -> dict[str, Any]:
+        """Every setting, resolved."""
         return self._read(CONFIG, lambda text: yaml.load(text, _Loader))
 
     @property
     def result(self) -> dict[str, Any] | None:
-        """None until the run has one."""
+        """The content of result.json; None until the run has one."""
         return self.read_json(RESULT) if (self.path / RESULT).exists() else None
 
     def read_json(self, name: str) -> dict[str, Any]:
         return self._read(name, json.loads)
 
     def records(self) -> Iterator[dict[str, Any]]:
+        """The lines of its journal, one for each simulation or engine iteration."""
         return (record for record, _ in read_journal(self.path))
 
     def seconds_spent(self) -> float:

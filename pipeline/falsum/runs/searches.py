@@ -138,7 +138,11 @@ def _agrees(stored: Any, today: Any) -> bool:
 
 
 def load_result(run: RunFolder | str | Path, model: Model | None = None) -> Result:
-    """From the folder alone, finished or not. `model` serves only to simulate a trace that was not kept."""
+    """The result of a recorded search, finished or not, read from its folder alone.
+
+    `run` is a `RunFolder`, a path, a part of a name under runs/, or "latest". `model` serves only to simulate
+    a trace that was not kept.
+    """
     run = run if isinstance(run, RunFolder) else RunFolder.open(run)
     if not (run.path / MODEL).exists():
         raise FalsumError(f"{run.path} holds no simulations.")

@@ -11,7 +11,7 @@ from falsum.errors import FalsumError, require_positive, unknown_name
 
 @dataclass(frozen=True)
 class Budget:
-    """The first limit that is reached ends the search; None is no limit.
+    """The limits of a search. The first that is reached ends it, and None is no limit.
 
     `counterexamples` counts distinct ones, for each requirement, and `steps` the samples that are simulated.
     """

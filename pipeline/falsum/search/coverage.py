@@ -32,7 +32,11 @@ class Condition:
 
 @dataclass(frozen=True)
 class Coverage:
-    """Simulations that failed count nowhere."""
+    """What a search reached, and whether it was still `improving` when it ended.
+
+    `conditions` has an entry for the condition of each implication. `modes` and `choices` give, by name and
+    value, the number of runs that had it. Simulations that failed count nowhere.
+    """
 
     conditions: tuple[Condition, ...] = ()
     modes: Counts = field(default_factory=dict)  # of discrete outputs

@@ -30,6 +30,7 @@ class Simulation:
 
     @property
     def stimulus(self) -> Stimulus:
+        """Its input as the search saw it: control points and parameter values."""
         stimulus, length = self.observation.proposal.stimulus, self.observation.length
         return stimulus if length == stimulus.length else replace(stimulus, length=length)
 
@@ -40,10 +41,12 @@ class Simulation:
 
     @property
     def robustness(self) -> float:
+        """By how much it satisfies the formula or, if negative, violates it; NaN if it failed."""
         return self.observation.robustness
 
     @property
     def failure(self) -> str | None:
+        """The message, if the simulation failed."""
         return self.observation.failure
 
     @property
@@ -58,7 +61,7 @@ class Simulation:
 
     @cached_property
     def trace(self) -> Trace:
-        """As recorded; or, if it was not kept, simulated again."""
+        """Its signals as they were recorded. If they were not kept, it is simulated again."""
         return self.model.simulate(**self.values) if self.recorded is None else self.recorded
 
     def __repr__(self) -> str:
@@ -68,7 +71,10 @@ class Simulation:
 
 @dataclass(frozen=True, eq=False)
 class Result(Displayable):
-    """For several requirements this is about their conjunction, and `requirements` has a result for each."""
+    """What a search found. A notebook shows it as a page, and `plot()` gives a matplotlib figure.
+
+    For several requirements this is about their conjunction, and `requirements` has a result for each.
+    """
 
     model: Model
     problem: Problem
@@ -96,19 +102,22 @@ class Result(Displayable):
 
     @property
     def formula(self) -> Formula:
+        """What the search attacked."""
         return self.problem.formula
 
     @property
     def verdict(self) -> Verdict:
+        """`violated` if there is a counterexample, and otherwise `unknown`. A search never says `holds`."""
         return Verdict.VIOLATED if self.counterexamples else Verdict.UNKNOWN
 
     @property
     def simulations(self) -> int:
+        """How many simulations counted against the budget."""
         return len(self.progress) - self.reused
 
     @property
     def robustness(self) -> float:
-        """The least that was seen; NaN if every simulation failed."""
+        """The least robustness that was seen; NaN if every simulation failed."""
         return self.closest.robustness if self.closest else math.nan
 
     def __repr__(self) -> str:

@@ -21,7 +21,7 @@ from falsum.logic.trace import Trace
 
 @dataclass(frozen=True)
 class Problem:
-    """All that a strategy may know before its first simulation."""
+    """All that a strategy may know before its first simulation, such as the `space` of legal inputs."""
 
     space: Space
     formula: Formula
@@ -34,15 +34,19 @@ class Problem:
 
     @cached_property
     def parts(self) -> tuple[Formula, ...]:
+        """The parts of the formula whose robustness each `Observation` gives separately."""
         return structure.parts(self.formula)
 
     @cached_property
     def antecedent(self) -> Formula | None:
+        """The condition of the formula, if it is an implication."""
         return structure.antecedent(self.formula)
 
 
 @dataclass(frozen=True)
 class Proposal:
+    """A `stimulus` that a strategy wants simulated, such as `space.decode` gives."""
+
     stimulus: Stimulus
     origin: str = ""  # which part of the strategy proposed it
     scores: Mapping[str, float] = field(default_factory=dict)  # predictions, such as violation_probability
@@ -109,7 +113,8 @@ class Observation:
 
 
 class Strategy(ABC):
-    """Proposes and learns; the loop owns simulation, budget, stopping and recording.
+    """The base class of a search strategy, which proposes inputs and learns from their outcomes. The search
+    loop does the simulating, stopping and recording.
 
     Several proposals may be asked for before one is told, and a strategy may be told of stimuli that it
     never proposed. It draws on `rng` alone and never reads a clock, because a run is resumed by replaying
@@ -122,10 +127,12 @@ class Strategy(ABC):
         self.problem, self.space, self.rng = problem, problem.space, rng
 
     @abstractmethod
-    def ask(self) -> Proposal: ...
+    def ask(self) -> Proposal:
+        """Propose the next simulation."""
 
     @abstractmethod
-    def tell(self, observation: Observation) -> None: ...
+    def tell(self, observation: Observation) -> None:
+        """Learn from a simulation that has ended."""
 
     def explored(self) -> str:
         """A sentence on what it has covered, for a search that ends without a counterexample."""

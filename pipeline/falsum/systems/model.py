@@ -37,20 +37,26 @@ Constraints = str | Formula | Iterable[str | Formula]
 
 
 class Model:
-    """`function(t, **values)` gets inputs as arrays over `t` and parameters as scalars, and returns
-    a mapping or a DataFrame of outputs over `t`, or over time stamps that it returns as `time`.
-    Without `horizon` and `step` there is no time axis: `function(**parameters)` returns a mapping of scalars,
-    and a trace has one sample.
+    """A simulator, with the inputs and parameters that a search may vary.
 
-    `outputs` may declare those names, with units, so that a formula is checked before anything runs.
-    `held` names those that keep their value between returned time stamps, as a gear does, and
-    `stamp_unit` is the unit of those stamps. With `between` set to "hold" or "linear", its traces are judged
-    in continuous time.
-    `constraints` are formulas that no counterexample may break; one with no window ahead is meant
-    for every instant. A `stochastic` model gets a `seed` for each simulation, and by default a model is
-    stochastic if its function takes one.
-    The function of a `refinable` model takes `refinement`, from 0 to 3, and integrates more finely with each.
+    `function(t, **values)` gets inputs as arrays over `t` and parameters as scalars. It returns a mapping or
+    a DataFrame of outputs over `t`, or over time stamps that it returns as `time`. `t` runs from 0 to
+    `horizon` in steps of `step`, counted in `time_unit`. Without `horizon` and `step` there is no time axis:
+    `function(**parameters)` returns a mapping of scalars, and a trace has one sample.
+
+    `inputs` and `parameters` map each name to a pair (low, high), a list of text choices, `bool`, a number
+    that is not to vary, an `Input` or `Parameter`, or a mapping of that class's fields. `constraints` are
+    formulas that no counterexample may break; one with no window ahead is meant for every instant.
     `instances` names alternative input rules, each in the form that `restrict` takes.
+
+    `outputs` may declare the outputs' names, with units, so that a formula is checked before anything runs.
+    `held` names those that keep their value between returned time stamps, as a gear does, and `stamp_unit` is
+    the unit of those stamps. With `between` set to "hold" or "linear", its traces are judged in continuous
+    time.
+
+    A `stochastic` model gets a `seed` for each simulation, and by default a model is stochastic if its
+    function takes one. The function of a `refinable` model takes `refinement`, from 0 to 3, and integrates
+    more finely with each. Reports call the model by `name`, which is by default that of the function.
     """
 
     builtin = False  # built-in plants are trusted not to hang or crash
@@ -221,7 +227,8 @@ class Model:
         return value
 
     def simulate(self, /, **values: Any) -> Trace:
-        """Inputs are scalars or arrays over `time`. The trace holds them beside the outputs.
+        """Simulate once, with a value for each input and parameter. An input is a scalar or an array over
+        `model.time`. The trace holds them beside the outputs.
 
         It also has the simulator's own stamps, and it ends where the run did: see `Trace.stopped`.
         """

@@ -18,7 +18,11 @@ SCALES = ("linear", "log")
 
 @dataclass(frozen=True)
 class Parameter:
-    """One value per simulation. A search sees a number in [low, high]; for `choices`, their index."""
+    """A value that is chosen once for each simulation, from `low` to `high` or among `choices`.
+
+    `kind` is "real", "integer", "boolean" or "choice", and `scale` is "linear" or "log". Reports show the
+    `unit`. A search sees a number in [low, high]; for `choices`, their index.
+    """
 
     low: float = 0.0
     high: float = 1.0
@@ -153,7 +157,7 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Input(Parameter):
-    """A signal over time."""
+    """A signal over time. It has the fields of a `Parameter`, and these rules on how it may change."""
 
     hold: float = 0.0  # least time between switches, the start included
     grid: float | Sequence[float] | None = None  # piecewise constant: the spacing, or times, of switches

@@ -18,9 +18,11 @@ def compare(
     output: str | Path | None = None,
     listener: Listener | None = None,
 ) -> list[statistics.Row]:
-    """A row for each requirement and method among the studies, KEY=VALUE conditions or folders selected.
+    """Compare recorded searches, with a row for each requirement and method.
 
-    `output` names a folder for the tables and curves. Runs that are left out cause a warning.
+    `selection` names studies, KEY=VALUE conditions or folders, among the runs under `runs`. The other methods
+    are tested against the one that `against` names, or else the first. `output` names a folder for the tables
+    and curves. `listener` is warned of runs that are left out.
     """
     listener = listener or Listener()
     selected = _selected([*map(str, selection)], runs, listener)

@@ -38,8 +38,10 @@ def falsify(
 ) -> Result:
     """Search for inputs with which `model` violates `formula`, or each of a list or mapping of formulas.
 
+    It prints and writes nothing; `track` is the same search with a record. `seed` settles its random choices.
+
     `strategy` and `parameterization` are names, or mappings of `name` and options. `budget` is a number
-    of simulations, or a mapping of `simulations`, `seconds` and `counterexamples`.
+    of simulations, or a mapping of `simulations`, `seconds`, `steps` and `counterexamples`.
 
     The simulator runs in this process, unless it has a `timeout` in seconds, several `workers`, the
     address of a Dask `cluster`, or `isolate` is set. `initial` holds known inputs to try first: stimuli,

@@ -21,16 +21,20 @@ if TYPE_CHECKING:
 
 
 def run(*overrides: Overrides, listener: Listener | None = None) -> Completed:
-    """What `falsum OVERRIDES` does: a search, a question, a model check or a study, recorded under runs/.
+    """Do what `falsum OVERRIDES` does: a search, a question, a model check or a study, recorded under runs/.
 
-    Overrides are KEY=VALUE words, lists of them, or mappings such as a section of your own Hydra config.
+    `overrides` are KEY=VALUE words, lists of them, or mappings such as a section of your own Hydra config. It
+    prints nothing, but tells a `listener` how it goes.
     """
     words = as_words(overrides)
     return run_config(compose(words), listener, words)
 
 
 def study(*overrides: Overrides, listener: Listener | None = None) -> "Study":
-    """`run` for a study, such as study("+experiment=arch_comp", "study.seeds=3")."""
+    """Run a study, such as `study("+experiment=arch_comp", "study.seeds=3")`.
+
+    `overrides` and `listener` are as for `run`.
+    """
     words = as_words(overrides)
     if (config := compose(words)).kind != "study":
         raise FalsumError("These settings describe no study. Add +experiment=NAME, or study.seeds=10.")
@@ -44,7 +48,11 @@ def resume(
     anyway: bool = False,
     listener: Listener | None = None,
 ) -> Completed:
-    """Continue a run, by default the latest unfinished one; `anyway` even if its model's files changed."""
+    """Continue `run`, a folder or a part of its name under `runs`, by default the latest unfinished one.
+
+    `overrides` may change such settings as the budget. A model that has changed since is refused, unless
+    `anyway` is set. `listener` is as for the function `run`.
+    """
     name = run.path if isinstance(run, RunFolder) else run
     folder = RunFolder.open(name, runs) if name else _latest_unfinished(runs)
     if folder.kind == "check":

@@ -46,7 +46,10 @@ def list_signals(path: Path) -> tuple[dict[str, str], list[str]]:
 
 
 def list_options(what: str | None = None) -> dict[str, dict[str, list[str]]]:
-    """Lines about each option, by group and name. `what` selects a group, a model or a model's file."""
+    """What `falsum list` shows: lines about each option, by group and name.
+
+    `what` selects a group, a model or a model's file.
+    """
     if what and what.lower().endswith(".fmu"):
         with extra("fmu", "An FMU"):
             from falsum.systems.fmi.summary import summary as fmu_summary

@@ -12,7 +12,8 @@ _SMV_SAMPLES = 100  # an SMV file has no horizon of its own
 
 
 def load_model(name: str | os.PathLike[str], instance: int | None = None, **options: Any) -> Model:
-    """A built-in plant, an adapter, an `.fmu` or `.smv` file, or `path.py:name` or `package.module:name`.
+    """Load a model by `name`: a built-in plant such as "transmission", an adapter such as "ode", an `.fmu` or
+    `.smv` file, or a reference of the form `path.py:name` or `package.module:name`.
 
     A reference names a Model, a function that returns one, or a simulator function as Model takes it.
     `options` go to whatever builds the model. For a finished one, `instance` selects its input rules,

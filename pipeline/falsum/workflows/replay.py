@@ -29,7 +29,10 @@ from falsum.workflows.config.requirements import build_requirement
 
 @dataclass(frozen=True)
 class Replay:
-    """`holds` means that this input no longer violates. `unknown` means that it could not be judged."""
+    """What became of the counterexample in the file `path`, with today's robustness and the stored one.
+
+    The verdict `holds` means that this input no longer violates, and `unknown` that it could not be judged.
+    """
 
     path: Path
     formula: str
@@ -48,10 +51,11 @@ def replay(
     timeout: float | None = None,
     isolate: bool | None = False,
 ) -> list[Replay]:
-    """Simulate again the counterexamples in some runs, JSON files, or folders of either.
+    """Simulate again the counterexamples in `places`, which are runs, JSON files, or folders of either.
 
-    Each is judged by its own formula on the model that it names, as that is today. `model` is another
-    Model, or changes to the stored options. With `isolate=None`, all but built-in plants run in a worker.
+    Each is judged by its own formula, unless `formula` is given, on the model that it names, as that is
+    today. `model` is another Model, or changes to the stored options. `workers`, `timeout` and `isolate` are
+    as for `falsify`. With `isolate=None`, all but built-in plants run in a worker.
     """
     stored = {path: _read(path) for path in _files(places)}
     replays: dict[Path, Replay] = {}

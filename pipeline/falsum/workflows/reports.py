@@ -40,7 +40,11 @@ class Report(NamedTuple):
 def write_report(
     run: str | Path | RunFolder = "latest", output: str | Path | None = None, *, runs: str | Path = RUNS
 ) -> Report:
-    """Make a run's page from its folder, finished or not. `output` names a copy."""
+    """Write a run's report.html from its folder, whether it has finished or not.
+
+    `run` is a `RunFolder`, a path, a part of a name under `runs`, or "latest". `output` names a copy of the
+    page. What it returns has the page's path as `page`.
+    """
     folder = run if isinstance(run, RunFolder) else RunFolder.open(run, runs)
     page = folder.path / PAGE
     copy = Path(output, PAGE) if output and Path(output).is_dir() else Path(output or page)

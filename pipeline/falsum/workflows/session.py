@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Completed:
-    """A job that has ended."""
+    """A job that has ended, as `run` and `resume` return it."""
 
     config: Config
     result: Any  # by `config.kind`: a search's Result, a question's Answer, a CheckResult or a Study
@@ -36,15 +36,16 @@ class Completed:
 
 
 class Listener:
-    """Is told how a job goes. This one prints nothing, and the command line has one that does."""
+    """Is told how a job goes. This one prints nothing: pass an instance of a subclass as `listener`."""
 
     def begin(self, label: str, total: int | None = None, unit: str = "simulations") -> None:
         """A count of simulations or trials starts."""
 
     def advance(self, failed: bool = False, robustness: float = math.inf) -> None:
-        """One of them has ended."""
+        """One simulation or trial has ended."""
 
     def simulated(self, observation: "Observation", trace: object = None) -> None:
+        """A simulation has ended. By default this calls `advance`."""
         self.advance(observation.failure is not None, observation.robustness)
 
     def stage(self, label: str) -> None:
@@ -54,6 +55,7 @@ class Listener:
         """Something that the result will tell as well, but a person may want to know now."""
 
     def warn(self, text: str) -> None:
+        """Something may be amiss. By default this is a Python warning."""
         warnings.warn(text, stacklevel=2)
 
     def completed(self, job: Completed) -> None:

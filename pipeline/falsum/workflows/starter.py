@@ -59,7 +59,10 @@ timeout: 60  # seconds allowed to one simulation
 
 
 def init(folder: str | Path = ".") -> list[Path]:
-    """Write a model, a requirement and the experiment `tank`. It overwrites nothing."""
+    """Write a starter project into `folder`: a model, a requirement and the experiment `tank`.
+
+    It overwrites nothing, and returns the paths of the new files.
+    """
     paths = {Path(folder, name): text for name, text in FILES.items()}
     if taken := [str(path) for path in paths if path.exists() or path.is_symlink()]:
         raise FalsumError(f"Nothing was written, because there is already {', '.join(taken)}.")

@@ -28,6 +28,8 @@ STUDIES = "studies"  # beside the runs: a folder for each study's tables and cur
 
 @dataclass(frozen=True)
 class Study:
+    """A study that has ended. `rows` compare its methods, and `folder` holds the tables and curves."""
+
     name: str
     trials: int  # how many were planned
     runs: list[RunFolder]  # those that have finished

@@ -42,6 +42,9 @@ def track(
     `mlflow` may be False, a server's URI, or a Mirror that many calls share and the caller flushes.
     `resume` names a run folder to continue, given the arguments that started it; the budget may differ.
     A model that has changed since is refused, unless `anyway` is set.
+
+    It returns a pair of the `Result` and its `RunFolder`. `experiment` names the MLflow experiment, and
+    `tags` label the run there and for `compare`. `observers` are as for `falsify`.
     """
     search = Search(model, formula, reuse=reusable(options.pop("reuse", ()), runs), **options)
     config = _config(search, formula, options) | {"tracking": {"experiment": experiment}}

@@ -28,7 +28,11 @@ LEAST_SECONDS, SHARE_OF_SEARCH = 20.0, 0.25  # the default allowance is the long
 
 @dataclass(frozen=True)
 class Shrunk:
-    """`run` was simulated and violates. It is `original` if nothing better did."""
+    """A simplified counterexample. `run` was simulated and violates; it is `original` if nothing better did.
+
+    `simulations` and `steps` count the work of shrinking. `cost` and `original_cost` are those of the two
+    runs, if a cost was given.
+    """
 
     run: Simulation
     original: Simulation
@@ -55,14 +59,15 @@ def shrink(
     cluster: str | None = None,
     confirm: bool = False,
 ) -> Shrunk:
-    """Simplify a counterexample of a search, by default the first: fewer switches, round and nominal values.
+    """Simplify a counterexample: fewer switches, and round and nominal values.
 
-    It takes at most `budget` simulations, and starts none that would end after `seconds`: by default 20,
-    or a quarter of the search's time if that is more. The last four are as for `falsify`.
+    `run` is one of the counterexamples of `result`, by default the first. Shrinking takes at most `budget`
+    simulations, and starts none that would end after `seconds`: by default 20, or a quarter of the search's
+    time if that is more. `timeout`, `isolate`, `cluster` and `confirm` are as for `falsify`.
 
-    With a `cost`, it seeks the cheapest violation instead. That is a term such as "u1*u1 + u2*u2", or a
-    function of the trace; a cost that varies over time counts with its mean. With `keep`, only a
-    violation for which it is true will do. What `memory` holds is not simulated again.
+    With a `cost`, it seeks the cheapest violation instead. That is a term such as `u1*u1 + u2*u2`, or a
+    function of the trace; a cost that varies over time counts with its mean. With `keep`, only a violation
+    for which `keep(run)` is true will do. What `memory` holds is not simulated again.
     """
     if run is None and not result.counterexamples:
         raise FalsumError("There is nothing to shrink: the search found no counterexample.")

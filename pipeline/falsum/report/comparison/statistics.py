@@ -17,7 +17,10 @@ MANY = 20  # trials in two rows, from which the log-rank test may use its large-
 
 @dataclass
 class Row:
-    """Trials that differ only in their seed. A figure that they do not define is NaN."""
+    """A line of a comparison: the trials of one method on one requirement, which differ only in their seed.
+
+    A figure that they do not define is NaN.
+    """
 
     requirement: str
     method: str
@@ -28,6 +31,7 @@ class Row:
 
     @property
     def successes(self) -> list[int]:
+        """The simulations that each trial needed, of those that found a counterexample."""
         return [trial.simulations for trial in self.trials if trial.falsified]
 
     @property
@@ -37,6 +41,7 @@ class Row:
         return stats.CensoredData.right_censored(counts, cut)
 
     def figures(self) -> dict[str, Any]:
+        """The columns of the comparison's table, by name."""
         hits, successes = np.array([trial.falsified for trial in self.trials], float), self.successes
         spent = sum(trial.simulations for trial in self.trials)
         return {

@@ -15,8 +15,11 @@ CLOSING_SECONDS = 2.0  # after which the process is left to finish on its own
 
 
 class Mirror:
-    """`uri` names a tracking server. Without it, and without MLFLOW_TRACKING_URI, runs are mirrored to the
-    mlflow.db beside their folders."""
+    """Copies run folders to MLflow from a process of its own, which many calls of `track` can share.
+
+    `uri` names a tracking server. Without it, and without MLFLOW_TRACKING_URI, runs are mirrored to the
+    mlflow.db beside their folders.
+    """
 
     def __init__(self, uri: str | None = None) -> None:
         self.uri = uri
@@ -24,7 +27,7 @@ class Mirror:
         self._has_work = False
 
     def start(self) -> None:
-        """Optional: lets MLflow load while the caller prepares its run."""
+        """Let MLflow load while the caller prepares its run. Calling this is optional."""
         if self._child is None:
             self._child = Child(serve, self.uri, quiet=True, outlives_parent=True)
 
@@ -49,7 +52,9 @@ class Mirror:
         ]
 
     def close(self) -> None:
-        """Without a `flush` before, the process finishes its work on its own."""
+        """End the mirror, as leaving a `with` block does. Without a `flush` before, its process finishes the
+        work on its own.
+        """
         if self._child and self._has_work:
             self._child.dismiss()
             self._child.tree.ends_within(CLOSING_SECONDS)

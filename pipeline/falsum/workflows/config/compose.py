@@ -16,7 +16,7 @@ from falsum.workflows.config.settings import Config
 
 
 def compose(*overrides: Overrides) -> Config:
-    """The config of `falsum OVERRIDES`."""
+    """The settings that `run` would use for these `overrides`, checked and resolved. Nothing is run."""
     with composed([translate(word) for word in as_words(overrides)]) as settings:
         return to_config(settings)
 

@@ -23,7 +23,11 @@ class Requirement(NamedTuple):
 
 
 def load_requirement(name: str | Sequence[str], **model_options: Any) -> Requirement:
-    """A requirement of conf/requirement/, or a list of them, with its model: `instance=2` goes to that."""
+    """Load a requirement of conf/requirement/ by `name`, such as "at1", or a list of them, with its model.
+
+    The result is a pair of `model` and `formula`, so `falsify(*load_requirement("at1"))` searches it. The
+    model has the requirement's input ranges and assumptions, and takes `model_options` such as `instance=2`.
+    """
     (choice,) = as_words([{"requirement": name}])
     with composed([translate(choice)]) as settings:
         config = resolve(completed(settings), throw_on_missing=False)  # the keywords may fill in a `???`
