@@ -21,6 +21,7 @@ class Output(Enum):
     PAGE = rb'<meta name="generator" content="Falsum|img-src data:">\s*<link rel="icon" href="data:,">'
     JUNIT = rb'<testsuite name="falsum replay"'
     TABLE = rb"Expected: all simulations spent, over successes|\Arequirement,method,.*expected_simulations"
+    VALIDATION = rb'\A"system","property","instance","seed","simulations","total time"'
     DRAWING = DRAWING_MARK.encode()
     EVIDENCE = EVIDENCE_MARK.encode()
 

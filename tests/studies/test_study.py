@@ -164,3 +164,17 @@ def test_every_failure_is_reported_and_the_rest_is_kept_and_mirrored(project, ca
     mirrored = store.client.search_runs([store.experiment("falsum")], "attributes.status = 'FINISHED'")
     assert [(run.data.tags["study"], run.data.tags["strategy"]) for run in mirrored] == [("mine", "random")]
     assert "mlflow.parentRunId" not in mirrored[0].data.tags
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("requirement", "status", "said"),
+    [
+        ("formula: 'always(y < 2)'\nassume: ['y > 5']", 3, "the condition always(y > 5)"),
+        ("formula: 'always(y < 2) and always(y > 5 implies u < 0)'", 0, "the condition eventually(y > 5)"),
+    ],
+)
+def test_a_condition_that_no_trial_met_is_named(project, capsys, requirement, status, said):
+    (project / "conf/requirement/high.yaml").write_text(requirement)
+    assert main(["+experiment=mine", "study.seeds=1", "strategy=random", "gate=true"]) == status
+    assert f"high: no simulation of any trial met {said}." in capsys.readouterr().err

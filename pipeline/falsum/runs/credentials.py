@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -30,6 +30,8 @@ _SECRET_VALUE = re.compile(
     r"://[^\s/@:]*:[^\s/]+@|PRIVATE KEY-----|^(Bearer|Basic) [\w+/.=-]{16}"
     r"|^(sk-|gh[opsu]_|github_pat_|glpat-|xox[abp]-|hf_|dapi|AKIA|eyJ)[\w.-]{16}"
 )
+_SECRET_IN_FILE = re.compile(_SECRET_VALUE.pattern.replace("|^", r"|\b"))
+_ASSIGNED = re.compile(r"""[:=](?=[ \t]*(?:["'][^"'\n]{6}|[^\s"'()\[\]]{6,200}\r?$))""", re.M)
 _USER_INFO = re.compile(r"(?<=://)([^\s/]*|[^\s/@:\[]*:(?!\d+/)[^\s@]*)@")
 _QUERY_ITEM = re.compile(r"(?<=[?&;])([\w.-]+)=[^\s&;'\"]*")
 _REFERENCE = re.compile(r"\$\{oc\.env:(\w+)\}")
@@ -39,6 +41,22 @@ _from_settings: dict[str, str] = {}  # remembered, because a simulator's error m
 
 def is_secret(name: str) -> bool:
     return bool(_SECRET_NAME.search(name))
+
+
+def holds_secret(content: str) -> bool:
+    """Whether a file has a secret of the environment or the settings in it, or what looks like one."""
+    known = _from_settings | _of_environment(tuple(os.environ.items()))
+    if any(secret in content for secret in known) or _SECRET_IN_FILE.search(content):
+        return True
+    return any(
+        _SECRET_SETTING.search(name) or name.upper().endswith("TOKEN") for name in _names_given(content)
+    )
+
+
+def _names_given(content: str) -> Iterator[str]:
+    """What stands before each long word that is assigned, as in `password = "..."` or `password: ...`."""
+    for value in _ASSIGNED.finditer(content):
+        yield content[max(value.start() - 40, 0) : value.start()].rstrip(" \t'\"]")
 
 
 def conceal(value: Any) -> Any:

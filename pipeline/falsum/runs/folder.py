@@ -20,8 +20,9 @@ import yaml
 from falsum.errors import FalsumError, unknown_name
 from falsum.runs.credentials import conceal
 from falsum.runs.journal import JOURNAL, JournalWriter, read_journal, to_json
+from falsum.runs.project import ARCHIVE, MOST_BYTES, MOST_BYTES_OF_MANY, in_project, packed, recorded_files
 from falsum.runs.sharing import shareable_text
-from falsum.runs.sources import sources, with_todays_versions
+from falsum.runs.sources import search_code, sources, with_todays_versions
 
 if TYPE_CHECKING:
     import numpy as np
@@ -50,7 +51,8 @@ MESSAGES = {"failure", "reason", "stopped", "assertion", "question", "refuted"}
 RUNNING, FINISHED, INTERRUPTED, FAILED = "running", "finished", "interrupted", "failed"
 ADJUSTABLE = {"budget", "workers", "timeout", "isolate", "cluster", "shrink", "report", "gate", "tracking"}
 BUSY_FILE_SECONDS = 5.0
-LIBRARIES = ("falsum", "numpy", "scipy", "scikit-learn", "numba", "hydra-core", "mlflow", "dd", "python-sat")
+LIBRARIES = ["falsum", "numpy", "scipy", "scikit-learn", "numba", "hydra-core", "mlflow", "dd", "python-sat"]
+LIBRARIES += ["cmaes", "optuna", "fmpy", "gymnasium"]
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
@@ -123,6 +125,14 @@ class RunFolder:
             return INTERRUPTED if self.info["status"] == RUNNING else self.info["status"]
         return self.info["status"]
 
+    @property
+    def project(self) -> Path:
+        """The directory where the run began, if its files are still there; or else the present one."""
+        began = (self.path.resolve() / self.info.get("project", "../..")).resolve()
+        names = in_project(recorded_files(self.info))
+        there, here = (sum((place / name).is_file() for name in names) for place in (began, Path.cwd()))
+        return began if there >= max(here, 1) else Path.cwd()
+
     @cached_property
     def config(self) -> dict[str, Any]:
         """Every setting, resolved."""
@@ -174,7 +184,11 @@ class RunFolder:
         files = sources(run.config.get("model"))
         if own_strategy := sources([run.config.get("strategy")]):
             run.info["strategy_sources"] = own_strategy
+        run.info["code"] = search_code()
+        with suppress(ValueError):  # on Windows, there is no way from one drive to another
+            run.info["project"] = Path(os.path.relpath(Path.cwd(), run.path.resolve())).as_posix()
         run.update(tags=tags, status=RUNNING, started=_now(), ended=None, versions=versions(), sources=files)
+        run.keep_sources()
         return run
 
     def reopen(self, config: Mapping[str, Any]) -> Self:
@@ -211,17 +225,13 @@ class RunFolder:
 
     def write(self, name: str, content: str | bytes) -> Path:
         """A file of the run, which is either whole or as it was."""
-        path = self.path / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{path.name}.{os.getpid()}")
-        try:
-            draft.write_bytes(
-                content.encode(errors="backslashreplace") if isinstance(content, str) else content
-            )
-            _patiently(lambda: draft.replace(path))
-        finally:
-            draft.unlink(missing_ok=True)
-        return path
+        return write_whole(self.path / name, content)
+
+    def keep_sources(self) -> None:
+        """Copy into the folder the project's files that it lists and does not hold yet."""
+        limit = MOST_BYTES_OF_MANY if self.tags.keys() & {"study", "sweep"} else MOST_BYTES
+        if archive := packed(recorded_files(self.info), self.path / ARCHIVE, limit):
+            self.write(ARCHIVE, archive)
 
     def write_json(self, name: str, value: Any) -> Path:
         return self.write(name, to_json(value, indent=2) + "\n")
@@ -328,6 +338,17 @@ def versions() -> dict[str, str]:
         with suppress(PackageNotFoundError):
             found[library] = version(library)
     return found
+
+
+def write_whole(path: Path, content: str | bytes) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+        _patiently(lambda: draft.replace(path))
+    finally:
+        draft.unlink(missing_ok=True)
+    return path
 
 
 def _patiently(operation: Callable[[], Any]) -> Any:

@@ -54,7 +54,9 @@ def recording_sources(run: RunFolder, search: "Search") -> Iterator["Observer"]:
     with ExitStack() as stack:
         while_searching = stack.enter_context(watching()) if own_strategy else {}
         observe()
+        run.keep_sources()  # now, since a long run may see them edited
         yield observe
+    run.keep_sources()
 
 
 def _record(run: RunFolder, entry: str, files: Files) -> None:

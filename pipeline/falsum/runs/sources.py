@@ -1,10 +1,12 @@
 """The files that a run's model or strategy came from, as run.json lists them: a SHA-256 for each name."""
 
 import hashlib
+import json
 import os
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -45,6 +47,16 @@ def digest_today(name: str) -> str | None:
     if name.startswith(PLANT):
         return _plant_digest(name.removeprefix(PLANT))
     return digest(name) if os.path.isfile(name) else None
+
+
+@cache
+def search_code() -> str:
+    """After an upgrade, or an edit to a built-in strategy, old trials no longer speak for the new code."""
+    package = Path(str(files("falsum")))
+    parts = ("logic", "systems", "inputs", "checking", "surrogates", "search")
+    modules = [path for part in parts for path in (package / part).rglob("*.py")]
+    texts = [path.read_text(encoding="utf-8") for path in sorted(modules, key=Path.as_posix)]
+    return hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:8]
 
 
 def _plant_digest(name: str) -> str | None:

@@ -5,16 +5,14 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from hashlib import sha256
-from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 from falsum.errors import FalsumError, unknown_name
 from falsum.nested import flattened
 from falsum.runs.folder import CONFIG, FINISHED, STARTUP, RunFolder
 from falsum.runs.model_changes import CURRENT, model_version
+from falsum.runs.sources import search_code
 
 # A run's settings by dotted key, each as text. Trials are pooled only if these are equal.
 Settings = tuple[tuple[str, str], ...]
@@ -31,6 +29,7 @@ class Trial:
     simulations: int  # up to the first counterexample, or all that were spent
     seconds: float  # without start-up
     improvements: Sequence[Sequence[float]]  # the simulations at which the best robustness fell, and to what
+    run: RunFolder | None = None
 
 
 def digest(value: Any) -> str:
@@ -85,6 +84,7 @@ def trials_of(run: RunFolder) -> list[Trial]:
             outcome["first_counterexample"] or outcome["simulations"],
             max(outcome["seconds"] - run.info.get(STARTUP, 0.0), 0.0),
             outcome["improvements"],
+            run,
         )
         for own, outcome in outcomes
     ]
@@ -96,15 +96,6 @@ def _strategy_version(run: RunFolder) -> str | None:
     if code := run.tags.get("code"):
         versions.append(CURRENT if code == search_code() else code)
     return " ".join(one for one in versions if one != CURRENT) or (CURRENT if versions else None)
-
-
-@cache
-def search_code() -> str:
-    """After an upgrade, or an edit to a built-in strategy, old trials no longer speak for the new code."""
-    package = Path(str(files("falsum")))
-    parts = ("logic", "systems", "inputs", "checking", "surrogates", "search")
-    modules = [path for part in parts for path in (package / part).rglob("*.py")]
-    return digest([path.read_text(encoding="utf-8") for path in sorted(modules, key=Path.as_posix)])[:8]
 
 
 def select(runs: Sequence[RunFolder], conditions: Iterable[str]) -> list[RunFolder]:

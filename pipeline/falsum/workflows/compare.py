@@ -1,6 +1,7 @@
 """Stored runs as the rows of a table."""
 
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 from falsum.errors import FalsumError
@@ -25,14 +26,11 @@ def compare(
     and curves. `listener` is warned of runs that are left out.
     """
     listener = listener or Listener()
-    selected = _selected([*map(str, selection)], runs, listener)
-    trials = _trials(selected, listener)
+    selected = selected_runs(selection, runs, listener)
+    rows = rows_of(stored_trials(selected, listener), listener, against)
     edited = Counter(name for run in selected for name in changed_files(run.info.get("strategy_sources", {})))
     for name, count in edited.items():
         listener.warn(f"{name} has been edited since {count} of these {len(selected)} runs used it.")
-    rows = statistics.compare(trials, against)
-    if repeats := len(trials) - sum(len(row.trials) for row in rows):
-        listener.warn(f"Left out {repeats} that a later run repeats, with the same settings and seed.")
     if output:
         from falsum.report.comparison.files import write_comparison
 
@@ -41,9 +39,16 @@ def compare(
     return rows
 
 
-def _selected(words: list[str], root: str | Path, listener: Listener) -> list[RunFolder]:
+def rows_of(trials: list[Trial], listener: Listener, against: str | None = None) -> list[statistics.Row]:
+    rows = statistics.compare(trials, against)
+    if repeats := len(trials) - sum(len(row.trials) for row in rows):
+        listener.warn(f"Left out {repeats} that a later run repeats, with the same settings and seed.")
+    return rows
+
+
+def selected_runs(words: Iterable[str | Path], root: str | Path, listener: Listener) -> list[RunFolder]:
     found, conditions, studies = [], list[str](), list[str]()
-    for word in words:
+    for word in map(str, words):
         if Path(word, INFO).is_file():
             found.append(RunFolder(word))
         elif inside := find_runs(word):
@@ -63,7 +68,7 @@ def _selected(words: list[str], root: str | Path, listener: Listener) -> list[Ru
     return select(searches, [f"study={','.join(studies)}"] * bool(studies) + conditions)
 
 
-def _trials(runs: list[RunFolder], listener: Listener) -> list[Trial]:
+def stored_trials(runs: list[RunFolder], listener: Listener) -> list[Trial]:
     """A study's in its own order, and others as they were run."""
     trials, unfinished = [], 0
     for folder in sorted(

@@ -1,5 +1,6 @@
 """Running what a config describes, or going on with it."""
 
+from contextlib import chdir
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -57,7 +58,14 @@ def resume(
     folder = RunFolder.open(name, runs) if name else _latest_unfinished(runs)
     if folder.kind == "check":
         raise FalsumError(f"{folder.path} is a model-checking run, which cannot be resumed. Start it again.")
-    words = as_words(overrides)
+    if folder.project == Path.cwd():
+        return _resume(folder, as_words(overrides), anyway, listener)
+    folder = RunFolder(folder.path.resolve())
+    with chdir(folder.project):  # its settings name files from there
+        return _resume(folder, as_words(overrides), anyway, listener)
+
+
+def _resume(folder: RunFolder, words: list[str], anyway: bool, listener: Listener | None) -> Completed:
     stored = merged(folder.config, {"tracking": {"uri": tracking_uri(folder)}})
     config = Config.of(restored_config(merged(stored, read_changes(words)), folder, users_config))
     require_same_model(folder, model_loader(config), anyway, **config.execution())

@@ -1,11 +1,10 @@
 """A study as a job: every trial that is still missing, on all cores, and then the table."""
 
-import os
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 from uuid import uuid4
 
 from filelock import FileLock, Timeout
@@ -14,16 +13,23 @@ from falsum.errors import FalsumError
 from falsum.plurals import counted
 from falsum.report.comparison.statistics import Row, compare
 from falsum.runs.folder import FINISHED, INTERRUPTED, RunFolder, find_runs
-from falsum.runs.model_changes import trial_is_current
+from falsum.runs.model_changes import LAUNCH, trial_is_current
+from falsum.runs.records import study_folder, write_study
+from falsum.runs.searches import load_result
 from falsum.runs.trials import read_configs, trials_of
 from falsum.workflows.config.requirements import model_loader
 from falsum.workflows.config.settings import Config
-from falsum.workflows.session import Completed, Session
-from falsum.workflows.status import BAD_INPUT, UNKNOWN, VIOLATED, worst
+from falsum.workflows.search import run_trial
+from falsum.workflows.session import Completed, Listener, Session
+from falsum.workflows.status import BAD_INPUT, UNKNOWN, VIOLATED, search_gate, worst
 from falsum.workflows.study_plan import Plan, Planned, plan
-from falsum.workflows.study_workers import Job, run_all
+from falsum.workflows.study_workers import processes_for, run_all
 
-STUDIES = "studies"  # beside the runs: a folder for each study's tables and curves
+
+class Job(NamedTuple):
+    trial: Planned
+    unfinished: Path | None  # its folder, if it was interrupted
+    launch: str  # tells this start of the study from others
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,7 @@ def run_study(config: Config, session: Session) -> Completed:
         )
     session.listener.begin("planning the study", unit="trials")
     study, root = plan(config, session.overrides), Path(config.tracking.dir)
-    folder = root / STUDIES / re.sub(r"\W", "_", study.name)
+    folder = study_folder(root, study.name)
     with _exclusive(folder, study.name):
         stored = _current_runs(study, root)
         by_trial = {key: run for key, run in stored.items() if run.status == FINISHED}
@@ -56,6 +62,7 @@ def run_study(config: Config, session: Session) -> Completed:
             session.follow(run.path)  # also those that failed, or that an earlier attempt left unmirrored
         finished = [by_trial[trial.key] for trial in study.trials if trial.key in by_trial]
         read_configs(finished)
+        write_study(folder, finished)
         rows = compare(trial for run in finished for trial in trials_of(run)) if finished else []
         if written := bool(rows) and config.report:
             from falsum.report.comparison.files import write_comparison
@@ -64,14 +71,33 @@ def run_study(config: Config, session: Session) -> Completed:
             for plot in [*folder.glob("survival*.p??"), *folder.glob("robustness*.p??")]:
                 plot.unlink()
             write_comparison(rows, folder)
+    _warn_of_unmet_conditions(finished, session.listener)
     result = Study(study.name, len(study.trials), finished, rows, failures, folder if written else None)
     return Completed(config, result, None, BAD_INPUT if failures else worst(map(_gate, finished)))
+
+
+def _warn_of_unmet_conditions(trials: list[RunFolder], listener: Listener) -> None:
+    """In the table, a requirement that was never put to the test looks like one that withstood it."""
+    met: dict[tuple[str, str], bool] = {}
+    for trial in trials:
+        result = trial.result or {}
+        for name, one in (result.get("requirements") or {trial.tags["requirement"]: result}).items():
+            tested = {"the requirement's condition": one.get("antecedent_share") != 0}
+            for condition in one.get("coverage", {}).get("conditions", ()):
+                tested[f"the condition {condition['formula']}"] = condition["met"] > 0
+            for condition, was_met in tested.items():
+                key = name or one["formula"], condition
+                met[key] = met.get(key, False) or was_met or one["counterexamples"] > 0
+    for name, condition in {name: condition for (name, condition), was in met.items() if not was}.items():
+        listener.warn(f"{name}: no simulation of any trial met {condition}.")
 
 
 def _gate(trial: RunFolder) -> int:
     result = trial.result or {}
     if result["counterexamples"] or result.get("failed_assertions"):
         return VIOLATED
+    if result.get("antecedent_share") == 0:  # whether that fails depends on the model's constraints
+        return search_gate(load_result(trial))
     return UNKNOWN if result["failures"] or result.get("undecided") or not result["simulations"] else 0
 
 
@@ -100,14 +126,13 @@ def _run(
         Job(trial, stored[trial.key].path if trial.key in stored else None, launch)
         for trial in sorted(missing, key=lambda trial: trial.config.seed)
     ]
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    processes = study.jobs or max(1, cores // config.workers)
+    processes = study.jobs or processes_for(config.workers)
     share = f"{len(jobs)} of {counted(len(study.trials), 'trial')}"
     session.listener.note(f"Study {study.name}: {share} to run, {processes} at a time.")
     session.listener.begin(study.name, len(jobs), "trials")
     finished: dict[str, RunFolder] = {}
     failures: dict[str, list[Planned]] = {}
-    with closing(run_all(jobs, processes)) as ended:
+    with closing(run_all(jobs, processes, _run_one)) as ended:
         for job, done in ended:
             if done.folder:
                 finished[job.trial.key] = RunFolder(done.folder)
@@ -119,6 +144,12 @@ def _run(
                 failures.setdefault(done.failure, []).append(job.trial)
             session.listener.advance(failed=done.failure is not None)
     return finished, failures
+
+
+def _run_one(job: Job) -> Path:
+    trial, resumed = job.trial, RunFolder(job.unfinished) if job.unfinished else None
+    tags, overrides = {**trial.tags, LAUNCH: job.launch}, () if resumed else trial.overrides
+    return run_trial(trial.config, Session(tags=tags, overrides=overrides, resumed=resumed)).path
 
 
 def _current_runs(study: Plan, root: Path) -> dict[str, RunFolder]:

@@ -8,8 +8,8 @@ from itertools import product
 from typing import Any
 
 from falsum.errors import FalsumError, unknown_name
-from falsum.runs.sources import sources
-from falsum.runs.trials import digest, search_code
+from falsum.runs.sources import search_code, sources
+from falsum.runs.trials import digest
 from falsum.workflows.config.compose import to_config
 from falsum.workflows.config.hydra_bridge import composed, plain
 from falsum.workflows.config.overrides import translate

@@ -1,22 +1,14 @@
 """Running trials in processes of their own, so that one that crashes takes no other with it."""
 
-from collections.abc import Generator, Iterable
+import os
+from collections.abc import Callable, Generator, Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from falsum.processes import Child, Ended, Parent, wait
-from falsum.runs.folder import RunFolder
-from falsum.runs.model_changes import LAUNCH
 from falsum.workflows.crash import explained
-from falsum.workflows.search import run_trial
-from falsum.workflows.session import Session
-from falsum.workflows.study_plan import Planned
 
-
-class Job(NamedTuple):
-    trial: Planned
-    unfinished: Path | None  # its folder, if it was interrupted
-    launch: str  # tells this start of the study from others
+Job = TypeVar("Job")
 
 
 class Done(NamedTuple):
@@ -24,15 +16,22 @@ class Done(NamedTuple):
     failure: str | None = None
 
 
-def run_all(jobs: Iterable[Job], processes: int) -> Generator[tuple[Job, Done], None, None]:
-    """In the order of their ending. Closing the iterator stops whatever still runs."""
+def processes_for(workers: int) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, cores // workers)
+
+
+def run_all(
+    jobs: Iterable[Job], processes: int, run: Callable[[Job], Path]
+) -> Generator[tuple[Job, Done], None, None]:
+    """`run` gives a job's folder. They come in the order of their ending, and closing stops the rest."""
     waiting = iter(jobs)
     idle: list[Child] = []
     busy: dict[Child, Job] = {}
     try:
         while True:
             while len(busy) < processes and (job := next(waiting, None)):
-                worker = idle.pop() if idle else Child(_serve)
+                worker = idle.pop() if idle else Child(_serve, run)
                 busy[worker] = job
                 worker.send(job)
             if not busy:
@@ -49,15 +48,9 @@ def run_all(jobs: Iterable[Job], processes: int) -> Generator[tuple[Job, Done], 
             worker.stop()  # a run folder is sound at every instant
 
 
-def _serve(parent: Parent) -> None:
+def _serve(parent: Parent, run: Callable[[Job], Path]) -> None:
     for job in parent:
-        parent.send(_attempt(job))
-
-
-def _attempt(job: Job) -> Done:
-    try:
-        trial, resumed = job.trial, RunFolder(job.unfinished) if job.unfinished else None
-        tags, overrides = {**trial.tags, LAUNCH: job.launch}, () if resumed else trial.overrides
-        return Done(run_trial(trial.config, Session(tags=tags, overrides=overrides, resumed=resumed)).path)
-    except (Exception, SystemExit) as error:
-        return Done(failure=explained(error))
+        try:
+            parent.send(Done(run(job)))
+        except (Exception, SystemExit) as error:
+            parent.send(Done(failure=explained(error)))

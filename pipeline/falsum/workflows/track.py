@@ -18,6 +18,8 @@ from falsum.search.loop import Observer, Requirements, Search
 from falsum.search.result import Result
 from falsum.systems.model import Model
 
+DEFINED_IN_PYTHON = "(defined in Python)"  # follows the name of a model that no config can load
+
 
 class Tracked(NamedTuple):
     result: Result
@@ -90,7 +92,7 @@ def _model(model: Model) -> dict[str, Any]:
     reading = {"between": model.between} if model.between else {}  # a search may have set it
     if isinstance(loading, partial):
         return {"name": loading.args[0], **loading.keywords} | reading
-    return {"name": f"{model.name} (defined in Python)"} | reading
+    return {"name": f"{model.name} {DEFINED_IN_PYTHON}"} | reading
 
 
 def _later_rules(model: Model) -> dict[str, Any]:

@@ -4,7 +4,7 @@
   falsum resume runs/20270102-101500-at1-auto-seed-0-3fa9c1
   falsum resume latest budget.simulations=1000    a finished one, with a larger budget
 
-Run it where the run was started. The budget, workers, timeout, cluster and tracking may be changed.
+It works where the run began. The budget, workers, timeout, cluster and tracking may be changed.
 """
 
 import argparse
