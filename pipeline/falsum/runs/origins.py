@@ -26,7 +26,7 @@ def restored_subject(stored: Mapping[str, Any], file: Path, compose: Compose) ->
     origin = stored["origin"] if isinstance(stored.get("origin"), Mapping) else {}
     originals = [
         *_config_of(file.resolve().parent.parent, origin),
-        *_users_config(origin.get("overrides"), compose),
+        *composed_again(origin.get("overrides"), compose),
         *_config_of(Path(RUNS, str(origin.get("run"))), origin),
     ]
     return restored({key: stored[key] for key in ("model", "requirement")}, originals)
@@ -34,7 +34,7 @@ def restored_subject(stored: Mapping[str, Any], file: Path, compose: Compose) ->
 
 def restored_config(config: Mapping[str, Any], run: RunFolder, compose: Compose) -> dict[str, Any]:
     """`config` is the run's, perhaps changed. A secret that the environment lacks may be in the user's."""
-    return restored(config, _users_config(run.info.get("overrides"), compose))
+    return restored(config, composed_again(run.info.get("overrides"), compose))
 
 
 def shared_command(run: RunFolder) -> str | None:
@@ -51,7 +51,7 @@ def _config_of(folder: Path, origin: Mapping[str, Any]) -> list[Original]:
     return [lambda: RunFolder(folder).config] if origin and (folder / INFO).is_file() else []
 
 
-def _users_config(overrides: Any, compose: Compose) -> list[Original]:
+def composed_again(overrides: Any, compose: Compose) -> list[Original]:
     """Without a word that was withheld, the others would compose a different model."""
     if not isinstance(overrides, list) or any(WITHHELD in str(word) for word in overrides):
         return []

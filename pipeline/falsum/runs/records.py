@@ -71,7 +71,7 @@ def study_folder(root: str | Path, name: str) -> Path:
 def write_study(folder: Path, trials: Sequence[RunFolder]) -> None:
     """The folder then repeats without the trials' own. It may be published, so it gets no free text."""
     known: dict[str, Record] = {}
-    with suppress(FalsumError):  # journals are slow to read, so a record is made once
+    with suppress(OSError, FalsumError):  # journals are slow to read, so a record is made once
         known = {record.name: record for record in read_study(folder)}
     records = [
         known[run.name] if run.name in known and known[run.name].info == run.info else Record.of(run)
@@ -86,15 +86,16 @@ def write_study(folder: Path, trials: Sequence[RunFolder]) -> None:
 
 
 def read_study(folder: Path) -> list[Record]:
-    try:
-        lines = (folder / TRIALS).read_text(encoding="utf-8-sig").splitlines()
-        stored = [json.loads(line) for line in lines if line.strip()]
-        kinds = Record.__annotations__ | {"simulations": list}
-        return [
-            Record(**{key: checked(one[key], kind, key) for key, kind in kinds.items()}) for one in stored
-        ]
-    except (OSError, ValueError, KeyError, TypeError, FalsumError) as error:
-        raise FalsumError(f"Cannot read {folder / TRIALS}: {error}") from None
+    kinds, records = Record.__annotations__ | {"simulations": list}, []  # too many to check one by one
+    for number, line in enumerate((folder / TRIALS).read_bytes().splitlines(), 1):
+        try:
+            if line.strip():
+                stored = checked(json.loads(line), dict, "record")
+                records.append(Record(**{key: checked(stored.get(key), kinds[key], key) for key in kinds}))
+        except (ValueError, FalsumError) as error:
+            reason = getattr(error, "msg", error)  # without JSON's own count of lines
+            raise FalsumError(f"{folder / TRIALS} is damaged at line {number}: {reason}") from None
+    return records
 
 
 def files_of(records: Iterable[Record]) -> dict[str, str]:

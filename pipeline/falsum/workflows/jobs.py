@@ -15,7 +15,7 @@ from falsum.workflows.config.overrides import Overrides, as_words
 from falsum.workflows.config.requirements import model_loader
 from falsum.workflows.config.settings import Config
 from falsum.workflows.session import Completed, Listener, Session, open_session
-from falsum.workflows.status import check_gate
+from falsum.workflows.status import check_gate, unmet_conditions
 
 if TYPE_CHECKING:
     from falsum.workflows.study import Study
@@ -89,6 +89,15 @@ def run_config(
 
 
 def run_job(config: Config, session: Session) -> Completed:
+    job = _run_by_kind(config, session)
+    is_brief = config.kind == "analysis" or (config.kind == "search" and session.in_sweep)
+    if config.gate and is_brief and job.run:  # a single search's own output says it
+        for name, condition in unmet_conditions([job.run]).items():
+            session.listener.warn(f"{name}: no simulation met {condition}.")
+    return job
+
+
+def _run_by_kind(config: Config, session: Session) -> Completed:
     """Each kind is imported when it is needed, since it brings heavy libraries of its own."""
     if config.kind == "search":
         from falsum.workflows.search import run_search

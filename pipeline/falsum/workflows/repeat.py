@@ -13,11 +13,12 @@ from falsum.nested import flattened, merged
 from falsum.plurals import counted
 from falsum.runs import records
 from falsum.runs.folder import RUNS, RunFolder
+from falsum.runs.origins import composed_again
 from falsum.runs.project import ARCHIVE, in_project, kept_names, relocated, unpack
 from falsum.runs.records import STUDIES, TRIALS, Record, study_folder
 from falsum.runs.sharing import restored
 from falsum.workflows.config.choices import texts
-from falsum.workflows.config.compose import read_changes
+from falsum.workflows.config.compose import read_changes, users_config
 from falsum.workflows.config.overrides import Overrides, as_words
 from falsum.workflows.config.settings import Config
 from falsum.workflows.jobs import run_job
@@ -158,7 +159,8 @@ def _config(record: Record, changes: Mapping[str, Any], root: Path, folder: Path
     """It reaches no server or cluster that the folder names."""
     stored = relocated(record.config, record.files) | {"cluster": None}
     stored["tracking"] = {"dir": str(folder), "mlflow": False}
-    settings = restored(merged(stored, changes), [lambda: RunFolder(root / record.name).config])
+    originals = composed_again(record.info.get("overrides"), users_config)
+    settings = restored(merged(stored, changes), [lambda: RunFolder(root / record.name).config, *originals])
     if str(settings["model"]["name"]).endswith(DEFINED_IN_PYTHON):
         raise FalsumError(
             f"The model of {record.name} was defined in Python, so its folder cannot load it. "

@@ -7,6 +7,7 @@ from falsum.logic.verdict import Verdict
 
 if TYPE_CHECKING:
     from falsum.checking.result import CheckResult
+    from falsum.runs.folder import RunFolder
     from falsum.search.result import Result
 
 VIOLATED, BAD_INPUT, UNKNOWN, INTERRUPTED, BROKEN_PIPE = 1, 2, 3, 130, 141
@@ -40,3 +41,19 @@ def search_gate(result: "Result") -> int:
     # A run that breaks a constraint on outputs says nothing about the requirement.
     has_assumptions = any(reads_outputs(result.model, one) for one in constraints_of(result.model))
     return UNKNOWN if has_assumptions and result.antecedent_share == 0 else 0
+
+
+def unmet_conditions(runs: Iterable["RunFolder"]) -> dict[str, str]:
+    """By requirement, a condition that no run met. An untested requirement would pass for a sound one."""
+    met: dict[tuple[str, str], bool] = {}
+    for run in runs:
+        result = run.result or {}
+        each = result.get("requirements") or {run.config["requirement"].get("name"): result}
+        for name, one in each.items():
+            tested = {"the requirement's condition": one.get("antecedent_share") != 0}
+            for condition in one.get("coverage", {}).get("conditions", ()):
+                tested[f"the condition {condition['formula']}"] = condition["met"] > 0
+            for condition, was_met in tested.items():
+                key = name or one["formula"], condition
+                met[key] = met.get(key, False) or was_met or one["counterexamples"] > 0
+    return {name: condition for (name, condition), was_met in met.items() if not was_met}

@@ -20,8 +20,8 @@ from falsum.runs.trials import read_configs, trials_of
 from falsum.workflows.config.requirements import model_loader
 from falsum.workflows.config.settings import Config
 from falsum.workflows.search import run_trial
-from falsum.workflows.session import Completed, Listener, Session
-from falsum.workflows.status import BAD_INPUT, UNKNOWN, VIOLATED, search_gate, worst
+from falsum.workflows.session import Completed, Session
+from falsum.workflows.status import BAD_INPUT, UNKNOWN, VIOLATED, search_gate, unmet_conditions, worst
 from falsum.workflows.study_plan import Plan, Planned, plan
 from falsum.workflows.study_workers import processes_for, run_all
 
@@ -71,25 +71,10 @@ def run_study(config: Config, session: Session) -> Completed:
             for plot in [*folder.glob("survival*.p??"), *folder.glob("robustness*.p??")]:
                 plot.unlink()
             write_comparison(rows, folder)
-    _warn_of_unmet_conditions(finished, session.listener)
+    for name, condition in unmet_conditions(finished).items():
+        session.listener.warn(f"{name}: no simulation of any trial met {condition}.")
     result = Study(study.name, len(study.trials), finished, rows, failures, folder if written else None)
     return Completed(config, result, None, BAD_INPUT if failures else worst(map(_gate, finished)))
-
-
-def _warn_of_unmet_conditions(trials: list[RunFolder], listener: Listener) -> None:
-    """In the table, a requirement that was never put to the test looks like one that withstood it."""
-    met: dict[tuple[str, str], bool] = {}
-    for trial in trials:
-        result = trial.result or {}
-        for name, one in (result.get("requirements") or {trial.tags["requirement"]: result}).items():
-            tested = {"the requirement's condition": one.get("antecedent_share") != 0}
-            for condition in one.get("coverage", {}).get("conditions", ()):
-                tested[f"the condition {condition['formula']}"] = condition["met"] > 0
-            for condition, was_met in tested.items():
-                key = name or one["formula"], condition
-                met[key] = met.get(key, False) or was_met or one["counterexamples"] > 0
-    for name, condition in {name: condition for (name, condition), was in met.items() if not was}.items():
-        listener.warn(f"{name}: no simulation of any trial met {condition}.")
 
 
 def _gate(trial: RunFolder) -> int:
