@@ -191,3 +191,8 @@ def test_a_name_finds_one_result(load):
     assert (result["x"].verdict, result["x#j0"].verdict) == ("holds", "violated")
     with pytest.raises(FalsumError, match="Several properties have the name 'y'"):
         result["y"]
+
+
+def test_a_symbol_outranks_the_position_that_it_spells(load):
+    result = check_here(load("aag 2 1 1 0 0\n2\n4 4\nl0 i0\n", "!i0", '!"i0#i0"'))
+    assert answers_of(result) == [True, False]

@@ -40,3 +40,7 @@ def test_what_is_false_for_ever_is_explained_in_the_loop_too(capsys):
     assert "cold is TRUE at step 0" in first
     assert "fuel is" not in first
     assert "next(fuel) := max(fuel - 1, 0)" in loop
+
+
+def test_a_quoted_variable_of_the_property_is_shown_in_the_run(capsys):
+    assert '"a b"=false' in printed('VAR "a b" : boolean; INVARSPEC "a b"', capsys)

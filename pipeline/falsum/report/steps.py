@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 ACTIONS = ("process", "statement")  # a Promela trail says who did what
 ROOM = 10  # variables; of more, those that never change are set apart
 _QUANTIFIED = re.compile(r"[AE][XFG][\[(]|[AE]\[.* [UW]")
-_NAME = re.compile(r"[^\W\d][\w$#]*(?:[.:][\w$#]+|\[[^\]]*\]|-[\w$#]+)*")
+_NAME = re.compile(r'(?:[^\W\d][\w$#]*|"[^"]*")(?:[.:][\w$#]+|\."[^"]*"|\[[^\]]*\]|-[\w$#]+)*')
 
 
 class Cell(NamedTuple):

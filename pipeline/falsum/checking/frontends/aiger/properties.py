@@ -23,6 +23,7 @@ class Signals:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
+        self._symbols = set(graph.symbols.values())
         self.literals: dict[str, int] = {}  # the inputs first, then the latches
         for index in range(graph.inputs):
             self.add(f"i{index}", 2 * (1 + index))
@@ -33,6 +34,8 @@ class Signals:
 
     def add(self, position: str, literal: int) -> str:
         name = self.graph.symbols.get(position, position)
+        if position not in self.graph.symbols and name in self._symbols and name not in self.literals:
+            name = f"{name}#{position}"  # it is left to the later signal that the file calls so
         while name == "time" or self.literals.setdefault(name, literal) != literal:  # a trace has its time
             name = f"{name}#{position}"
         return name
