@@ -234,6 +234,16 @@ def test_a_bad_formula_is_named(promela, claims, given, message):
         promela(f"bit g; active proctype p() {{ g = 1 }}\n{claims}", *given)
 
 
+@needs_spin
+def test_a_claim_is_not_counted_among_the_processes(promela):
+    model = "byte n, done; proctype p() { byte t; t = n; n = t + 1 }\n"
+    model += "init { atomic { run p(); run p() }; _nr_pr == 1; assert(n > 0); done = 1 }"
+    result = promela(model, "done == 0 || n == 2", "<> done")
+    assert verdicts(result) == ["holds", "holds", "violated", "holds"]
+    assert result[2].counterexample["done"][-1] == 1
+    assert "_nr_pr" in result.caveats[0].message
+
+
 def test_without_spin_it_says_how_to_install_it(monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(FalsumError, match="apt install spin"):

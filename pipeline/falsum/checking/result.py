@@ -43,9 +43,7 @@ class Origin:
 class Caveat:
     """A fact about the model that weakens a verdict, such as a reachable deadlock."""
 
-    kind: (
-        str  # deadlock, no-initial-state, no-fair-path, no-property, compassion, unchecked or open-condition
-    )
+    kind: str  # such as deadlock, no-initial-state, no-fair-path, no-property, compassion or unchecked
     message: str
     trace: Trace | None = None
 

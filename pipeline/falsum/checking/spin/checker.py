@@ -8,9 +8,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from falsum.checking.frontends.smv.preprocessor import read_source
-from falsum.checking.result import CheckResult, PropertyResult
+from falsum.checking.result import Caveat, CheckResult, PropertyResult
 from falsum.checking.settings import Preprocessing, Settings
-from falsum.checking.spin.source import COPY, GIVEN, Claim, Promela, as_rule, require_same_reading
+from falsum.checking.spin.source import (
+    COPY,
+    GIVEN,
+    Claim,
+    Promela,
+    as_rule,
+    beside_a_claim,
+    require_same_reading,
+)
 from falsum.checking.spin.trail import STEP_SIGNALS, Trail, read_trail
 from falsum.checking.spin.verifier import (
     ONLY_RUNS_THAT_END,
@@ -32,6 +40,10 @@ _REPLAY_BYTES_A_STEP, _REPLAY_BYTES_A_LETTER = 1000, 10  # to read a trail, and 
 _VACUITY_SECONDS = 5.0  # at least, since it takes another build of the verifier
 # Integer division and operators on bits: the monitor would read them as something else.
 _ONLY_AS_IN_C = re.compile(r"[/%^~]|<<|>>|(?<![&|])[&|](?![&|])")
+_NOT_COUNTED = Caveat(
+    "process-count",
+    "_nr_pr counts only the model's processes. SPIN alone adds one for a claim, so its verdict can differ.",
+)
 
 Announce = Callable[[PropertyResult], None]
 
@@ -58,7 +70,10 @@ def check_promela(
         verifier = Verifier(Path(folder), model, settings, preprocessing, started + settings.seconds)
         checker = _Checker(verifier, started, text + "\n", on_violation)
         results = checker.with_vacuity(checker.results(fair), vacuity)
-    result = CheckResult(str(model), tuple(results), inputs=STEP_SIGNALS, seconds=time.monotonic() - started)
+    caveats = (_NOT_COUNTED,) if results[2:] and checker.alone.text != checker.watched.text else ()
+    result = CheckResult(
+        str(model), tuple(results), caveats, STEP_SIGNALS, seconds=time.monotonic() - started
+    )
     conditions = [rule[0] for one in result if one.vacuity_open and (rule := as_rule(one.text))]
     return with_open_conditions(result, conditions, vacuity)
 
@@ -70,18 +85,18 @@ class _Checker:
         self.implications: set[str] = set()  # the formulas written with one, by name
         self.refused: set[str] = set()  # the formulas that this SPIN cannot translate, by name
         self.provable = True
-        self.generated = ""  # the text that SPIN was given
+        self.alone = self.watched = Promela("")  # for the searches without a claim, and those with one
 
     def _claims(self) -> dict[str, Claim]:
         """Each formula as SPIN has read it."""
-        text = self.verifier.preprocess(self.text)
+        text = beside_a_claim(plain := self.verifier.preprocess(self.text))
         promela = Promela(text)
         try:
             readings = self.verifier.generate(promela)
         except FalsumError:
             self._try_each_formula(text, promela.claims)
             readings = self.verifier.generate(promela := Promela(text, self.refused))
-        self.generated = promela.text
+        self.alone, self.watched = Promela(plain, self.refused), promela
         self.provable = not promela.has_unstored_data
         claims = {}
         for name, reading in readings.items():
@@ -161,7 +176,7 @@ class _Checker:
         marked = [replace(result, vacuity_open=k in rules) for k, result in enumerate(results)]
         claims = "".join(f"ltl falsum_unmet_{k} {{ [] !({rule[0]}) }}\n" for k, rule in rules.items())
         with suppress(TimeoutError, FalsumError):  # SPIN cannot always read what it has printed
-            verifier.generate(Promela(self.generated + claims))
+            verifier.generate(Promela(self.watched.text + claims))
             for k, (condition, consequence) in rules.items():
                 reduce = not Claim(condition, None).counts_steps
                 verdict = verifier.search(f"falsum_unmet_{k}", [], reduce, verifier.deadline).verdict
@@ -194,6 +209,8 @@ class _Checker:
         counts_steps = result.kind == "NEVER" or Claim(result.text, None).counts_steps
         reduce = claim is None or not (flags or counts_steps)
         try:
+            if (promela := self.watched if claim else self.alone).text != verifier.generated:
+                verifier.generate(promela)
             conclusion = verifier.search(claim, flags, reduce, until, self.glancing)
         except TimeoutError:
             spent = verifier.settings.out_of_time

@@ -106,6 +106,11 @@ class Promela:
         return f'ltl {name} {{ {stated} }}\n# {last_line} "{marker[2]}"\n'
 
 
+def beside_a_claim(text: str) -> str:
+    """SPIN counts a claim in `_nr_pr`, so a model that waits for `_nr_pr == 1` would never go on."""
+    return re.sub(r"(?<![.\w])_nr_pr\b", "(_nr_pr - 1)", text)
+
+
 def _is_condition(formula: str) -> bool:
     return (_PREFIXES | _UNTILS).isdisjoint(_TOKEN.findall(formula))
 

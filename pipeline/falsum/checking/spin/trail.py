@@ -61,7 +61,7 @@ def read_trail(start: str, replay: str) -> Trail:
         column = [changes[0].get(name, "")]
         for change in changes[1:length]:
             column.append(change.get(name, column[-1]))
-        numeric = all(value.lstrip("-").isdigit() for value in set(column))
+        numeric = all(value.removeprefix("-").isdecimal() for value in set(column))
         signals[f"{name}#variable" if name in STEP_SIGNALS else name] = (
             [*map(int, column)] if numeric else column
         )

@@ -85,6 +85,7 @@ class Verifier:
         self.reducible = True  # by partial-order reduction
         self.merging: list[str] = []
         self.options = {"VECTORSZ": 1024, "NFAIR": 4}
+        self.generated = ""  # the text that the verifier's source is for
         self._built: dict[tuple[str, ...], str] = {}
 
     def run(self, words: Sequence[str], until: float | None = None) -> Finished:
@@ -112,6 +113,7 @@ class Verifier:
     def generate(self, promela: Promela) -> dict[str, str | None]:
         """The model's claims by name, each with its LTL formula; None for a hand-written never claim."""
         (self.folder / COPY).write_text(promela.text, encoding="utf-8")
+        self.generated = ""
         self._built.clear()
         self.merging = [] if promela.is_reducible else ["-o3"]  # which turns statement merging off
         finished = self.run(["spin", *self.merging, "-a", COPY])
@@ -135,6 +137,7 @@ class Verifier:
         for old, new in _PATCHES.items():
             code = code.replace(old, new)
         source.write_text(code, encoding="latin-1")
+        self.generated = promela.text
         return claims
 
     def _program(self, with_claim: bool, reduce: bool, optimise: bool) -> str:
