@@ -6,6 +6,7 @@ from checking.running import answers_of, check_text
 from falsum.checking.frontends.smv.model import text
 from falsum.checking.frontends.smv.reader import Source
 from falsum.errors import FalsumError
+from falsum.logic.parser import parse
 
 T, F = True, False
 ABC = "VAR a : boolean; b : boolean; c : boolean; x : 0..3; y : 0..3; w : word[4]; v : word[4]; "
@@ -21,6 +22,14 @@ ANSWERS = {
     "quoted names": ('VAR "q r.s--" : boolean; INIT "q r.s--" SPEC "q r.s--"', [T]),
     "comments": ("-- SPEC FALSE\n /-- SPEC\n FALSE --/ SPEC TRUE", [T]),
     "define": ("#define N 3\n#define UP(v) (v + 1) mod N\nMODULE main SPEC UP(N-1) = 0", [T]),
+    "## takes an argument as written": (
+        "#define N 2\n#define AT(k) v ## k\nMODULE main DEFINE vN := TRUE; v2 := FALSE; SPEC AT(N)",
+        [T],
+    ),
+    "a macro that names itself is expanded once": (
+        "MODULE main DEFINE n := 0;\n#define n (n + 1)\n#define SAME(a) a\nSPEC SAME(SAME(n)) = 1",
+        [T],
+    ),
     "a set of one is its element": (
         "VAR s : {p, q}; TRANS next(s) = {q} SPEC AX s = {q} SPEC {1} < 1",
         [T, F],
@@ -377,7 +386,8 @@ def test_a_model_without_properties_does_not_hold():
 
 
 def test_the_preprocessor(tmp_path):
-    (tmp_path / "sizes.h").write_text("#define N 2 /* lanes */\n#define NAMED(k) lane ## k\n")
+    macros = "#define N 2 /* lanes */\n#define JOINED(k) lane ## k\n#define NAMED(k) JOINED(k)\n"
+    (tmp_path / "sizes.h").write_text(macros)
     (tmp_path / "m.smv").write_text(
         '#include "sizes.h"\n#define BOTH(a, \\\n b) (a & b)\n'
         "MODULE main\n#if N > 2 || !defined(N)\nnonsense\n"
@@ -390,3 +400,9 @@ def test_the_preprocessor(tmp_path):
     model = source._replace(text=source.text.replace("SPEC oops", "")).flat_model()
     assert model.variables["lane2"].values == range(3)
     assert [prop.text for prop in model.properties] == ["(EF lane2 = 2 & TRUE)"]
+
+
+def test_a_window_in_minutes_is_not_taken_for_steps(tmp_path):
+    (tmp_path / "m.smv").write_text("MODULE main VAR a : boolean;")
+    with pytest.raises(FalsumError, match="takes no unit"):
+        Source.of(tmp_path / "m.smv", [parse("always[0,1min] a")])

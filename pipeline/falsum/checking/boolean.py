@@ -51,6 +51,8 @@ class BooleanSystem:
 
 def as_smv(node: Formula | Term) -> str:
     """The SMV text of a formula tree. Windows count steps."""
+    if getattr(node, "window", UNBOUNDED).unit:
+        raise FalsumError(f"In a finite-state model, a window counts steps and takes no unit: {node}")
     match node:
         case tree.Constant(value):
             return str(value).upper()

@@ -44,6 +44,10 @@ class _Macro(NamedTuple):
     body: list[str]
 
 
+class _Spent(str):
+    """A macro's name that was met inside its own expansion. It stays a name wherever it goes."""
+
+
 def read_source(path: Path) -> str:
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -140,7 +144,8 @@ class Preprocessor:
         waiting = pieces[::-1]
         while waiting:
             piece = waiting.pop()
-            macro = None if piece in inside else self.macros.get(piece)
+            piece = _Spent(piece) if piece in inside else piece
+            macro = None if isinstance(piece, _Spent) else self.macros.get(piece)
             if macro is not None and macro.parameters is not None:
                 following = next((other for other in reversed(waiting) if not other.isspace()), "")
                 macro = macro if following == "(" else None
@@ -153,14 +158,12 @@ class Preprocessor:
                 if len(arguments) != max(len(macro.parameters), 1):
                     raise place.error(f"Macro {piece} takes {len(macro.parameters)} arguments.")
                 expanded = [self._expand(argument, place, (*inside, "")) for argument in arguments]
-                given = dict(zip(macro.parameters, expanded, strict=False))
-                body = [part for word in body for part in given.get(word, [word])]
+                body = _substituted(macro, arguments, expanded)
             self.pieces += len(body) + 1
             self.characters += sum(map(len, body))
             if self.pieces > _MAX_PIECES or self.characters > MAX_TEXT:
                 raise place.error(f"Macros expand to more than the limit of {_MAX_PIECES:,} tokens.")
-            pasted = _PIECE.findall("".join(body).replace("##", "")) if "##" in body else body
-            result += self._expand(pasted, place, (*inside, piece))
+            result += self._expand(_pasted(body), place, (*inside, piece))
         return result
 
     @staticmethod
@@ -173,7 +176,7 @@ class Preprocessor:
             waiting += [] if waiting else _PIECE.findall(f" {line}")[::-1]
             piece = waiting.pop()
             if piece == ")" and not depth:
-                return [_PIECE.findall("".join(argument).strip()) for argument in arguments]
+                return [*map(_stripped, arguments)]
             depth += (piece == "(") - (piece == ")")
             if piece == "," and not depth:
                 arguments.append([])
@@ -197,6 +200,31 @@ class Preprocessor:
         if pieces:
             raise place.error(f"Cannot evaluate the condition '{text.strip()[:80]}'.")
         return bool(value)
+
+
+def _stripped(pieces: list[str]) -> list[str]:
+    solid = [index for index, piece in enumerate(pieces) if not piece.isspace()]
+    return pieces[solid[0] : solid[-1] + 1] if solid else []
+
+
+def _substituted(macro: _Macro, arguments: list[list[str]], expanded: list[list[str]]) -> list[str]:
+    """As in C, an argument beside ## is taken as it was written. An empty one leaves a piece to paste to."""
+    positions = {name: position for position, name in enumerate(macro.parameters or ())}
+    body: list[str] = []
+    for index, word in enumerate(macro.body):
+        given = arguments if "##" in macro.body[max(index - 1, 0) : index + 2] else expanded
+        body += (given[positions[word]] or [""]) if word in positions else [word]
+    return body
+
+
+def _pasted(body: list[str]) -> list[str]:
+    result: list[str] = []
+    for piece in body:
+        if result[-1:] == ["##"]:
+            result[-2:] = _PIECE.findall("".join(result[-2:-1]) + piece) or [""]
+        else:
+            result.append(piece)
+    return [piece for piece in result if piece]
 
 
 def _evaluate(pieces: list[str], loosest: int, depth: int) -> int:
