@@ -44,3 +44,8 @@ def test_it_is_stored_and_reported(tmp_path):
 def test_mistakes_are_named(function, formula, message):
     with pytest.raises(falsum.FalsumError, match=message):
         falsum.falsify(falsum.Model(function, parameters={"p": (0, 1)}), formula)
+
+
+def test_its_sentence_names_no_time():
+    trace = falsum.Model(lambda a: {"y": 2 * a}, parameters={"a": (0, 1)}).simulate(a=1)
+    assert falsum.explain("y < 1.5", trace).sentence == "y was 2 (limit 1.5)"

@@ -92,6 +92,8 @@ class Narrator:
         return first == last or (bool(self.trace.between) and self.trace.time[first] == self.trace.time[last])
 
     def _when(self, intervals: np.ndarray) -> str:
+        if self.trace.time.size == 1 and self.trace.time[0] == 0 and self.time_unit not in ("step", "row"):
+            return ""  # there is no other time, as for a model with no time axis
         stretches = [self._stretch(first, last) for first, last in intervals[:_MOST_INTERVALS]]
         return _listed(stretches, len(intervals) - _MOST_INTERVALS, "more time")
 

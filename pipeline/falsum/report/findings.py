@@ -19,7 +19,7 @@ from falsum.logic.verdict import Verdict
 from falsum.plurals import counted
 from falsum.report import coverage
 from falsum.report.causes import Chain, chains
-from falsum.report.wording import settings, shown, switches, untimed, with_unit
+from falsum.report.wording import settings, shown, switches, with_unit
 from falsum.runs.credentials import conceal
 from falsum.runs.sharing import shareable_text
 
@@ -94,7 +94,7 @@ def of_trace(explanation: Explanation, title: str = "", timed: bool = True) -> F
         title,
         str(explanation.formula),
         evaluation.verdict,
-        explanation.sentence if timed else untimed(explanation.sentence, trace),
+        explanation.sentence,
         facts,
         (*filter(None, notes), *_first_sample_only(explanation)),
         trace,

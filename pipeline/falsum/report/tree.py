@@ -14,7 +14,7 @@ from falsum.logic import formula as f
 from falsum.logic.explanation import Explanation
 from falsum.logic.printer import caption, operator_text
 from falsum.report.charts import WIDTH, Axis, Label
-from falsum.report.wording import shown, untimed, with_unit
+from falsum.report.wording import shown, with_unit
 
 MOST_ROWS, MOST_STEPS, SPREAD = 60, 100, 8
 # Choices are worked out until so many samples have been gone through. A visit to a node has a price of its
@@ -115,9 +115,7 @@ class Tree:
         self._work -= touched * (not whole) + len(marks) * (VISIT + SCAN * axis.time.size)
         self._characters -= sum(map(len, paths.values())) + len(reason)
         leaves = {part: intervals for part, intervals in marks.items() if axis.cells and not part.children}
-        value = f"is {truth} at {when}{margin}:"
-        if not self.timed:
-            value, reason = f"is {truth}{margin}:", untimed(reason, explanation.trace)
+        value = f"is {truth} at {when}{margin}:" if self.timed else f"is {truth}{margin}:"
         return {
             "node": self.numbers[node],
             "at": axis.centre(sample),

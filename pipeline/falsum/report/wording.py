@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from falsum.inputs.stimulus import Waveform
-    from falsum.logic.trace import Trace
     from falsum.search.result import Simulation
     from falsum.systems.variables import Parameter
 
@@ -28,12 +27,6 @@ def shown(value: Any, digits: int = 6) -> str:
 
 def with_unit(text: str, unit: str) -> str:
     return f"{text} {unit}".strip()
-
-
-def untimed(sentence: str, trace: Trace) -> str:
-    """Without the time of the only sample, which means nothing for a model with no time axis."""
-    unit = trace.units.get("time")
-    return sentence.replace(f" at 0 {unit}" if unit else " at time 0", "")
 
 
 def titled(name: str, unit: str) -> str:
