@@ -185,8 +185,7 @@ def test_a_comparison_overwrites_no_table_of_the_users(falsum):
 
 
 @pytest.mark.parametrize("words", [["-m", "seed=0"], ["question=estimate"]])
-def test_a_gate_that_passes_names_a_condition_that_was_never_met(falsum, words, recwarn):
+def test_a_gate_that_passes_names_a_condition_that_was_never_met(falsum, words):
     formula = "formula=always(y > 100 implies u < 0)"
     status, _, err = falsum(*words, *LEAN, RAMP[0], formula, "budget=5", "isolate=false", "gate=true")
-    said = err + " ".join(str(warning.message) for warning in recwarn)
-    assert status == 0 and "no simulation met the condition eventually(y > 100)" in said
+    assert status == 0 and "no simulation met the condition eventually(y > 100)" in err

@@ -174,7 +174,7 @@ def test_a_run_that_fails_partway_is_judged_as_far_as_it_got():
         (dict, "needs a method step"),
         (type("Other", (), {"step": lambda self, kee: {}}), "Did you mean 'kee'"),
         (type("Mute", (), {"step": lambda self, key: 3}), "must return a mapping"),
-        (type("Fickle", (), {"step": lambda self, key: {key: 1}}), "the same outputs each time"),
+        (type("Fickle", (), {"step": lambda self, key: {key: 1}}), "'a' at step 0 and not at step 1"),
     ],
 )
 def test_a_wrong_stepper_is_named(simulator, message):

@@ -10,6 +10,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -31,10 +32,11 @@ from falsum.workflows.config.overrides import is_sweep, quoted, translate
 from falsum.workflows.config.settings import Config, Tracking, build
 from falsum.workflows.crash import explained
 from falsum.workflows.jobs import run_job
-from falsum.workflows.session import Session, open_session
+from falsum.workflows.session import Listener, Session, open_session
 from falsum.workflows.status import BAD_INPUT, worst
 
 SWEEPS = ".sweeps"
+NEWS = (".ended", ".warned", ".started")  # looked for in this order, so that none overtakes an earlier one
 PERIOD = 0.3  # seconds between looks for news
 IN_LABEL = ("model", "requirement", "strategy", "question", "seed")  # whose values `Config.label` may show
 
@@ -44,6 +46,17 @@ class JobEnded(NamedTuple):
     status: int
     summary: str
     error: str | None = None
+
+
+@dataclass
+class _Relay(Listener):
+    """A job's warnings go to the terminal of the process that launched it."""
+
+    folder: Path
+    job: str
+
+    def warn(self, text: str) -> None:
+        _send_news(self.folder, ".warned", f"{self.job}: {text}" if self.job else text)
 
 
 def sweep(overrides: list[str], shared: DictConfig) -> int:
@@ -83,7 +96,7 @@ def _run_job(folder: Path, swept: list[str], settings: DictConfig) -> float:
     overrides = [word.removeprefix("++") for word in job_overrides()]
     varied = [word for word in overrides if word.partition("=")[0] in swept]
     name = " ".join(varied)
-    session = Session(tags={"sweep": folder.name}, overrides=overrides)
+    session = Session(_Relay(folder, name), tags={"sweep": folder.name}, overrides=overrides)
     session.follow = lambda run: _send_news(folder, ".started", str(run.resolve()))
     try:
         config = to_config(settings)
@@ -131,11 +144,13 @@ def _receive_news(folder: Path, session: Session, over: Event) -> list[JobEnded]
     ended, last_look = [], False
     while not last_look:
         last_look = over.wait(PERIOD)
-        for file in sorted([*folder.glob("*.started"), *folder.glob("*.ended")]):
+        for file in sorted(file for kind in NEWS for file in folder.glob(f"*{kind}")):
             news = json.loads(file.read_text())
             file.unlink()
             if file.suffix == ".started":
                 session.follow(Path(news))
+            elif file.suffix == ".warned":
+                session.listener.warn(news)
             else:
                 ended.append(one := JobEnded(*news))
                 print(f"{one.job}: {one.summary}" if one.job else one.summary, flush=True)

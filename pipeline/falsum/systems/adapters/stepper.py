@@ -90,9 +90,11 @@ class _Instance(Run):
     def outputs(self, rows: list[dict[str, Any]]) -> dict[str, list[Any]]:
         for sample, row in enumerate(rows):
             if row.keys() != rows[0].keys():
+                name = next(name for name in [*rows[0], *row] if (name in row) != (name in rows[0]))
+                with_it, without = (sample, 0) if name in row else (0, sample)
                 raise FalsumError(
-                    f"'step' must return the same outputs each time, but gave {', '.join(rows[0]) or 'none'} "
-                    f"at first and {', '.join(row) or 'none'} at sample {sample}."
+                    f"'step' must return the same outputs each time, but gave {name!r} at step {with_it} and "
+                    f"not at step {without}, counting from 0. Return None where an output has no value."
                 )
         return {name: [row[name] for row in rows] for name in rows[0]}
 
