@@ -160,3 +160,17 @@ def test_a_large_formula_is_explained_on_the_rows_that_it_reads(monkeypatch):
     explanation = explain(formula, trace)
     assert explanation.evaluation.robustness == -10 and explanation.trace.time.size < 120
     assert explain(f"{formula} and always(x < 9)", trace).evaluation.robustness == -4990
+
+
+@pytest.mark.parametrize(
+    "last", ["x < 300", "x < 150", "integral[0,2](abs(x)) < 99", "x > 5 implies mode == 'off'"]
+)
+def test_many_conjuncts_are_explained_one_at_a_time(monkeypatch, last):
+    trace = Trace(range(200), {"x": np.arange(200.0), "mode": ["on"] * 200})
+    formula = " and ".join(f"always({one})" for one in [*(f"x < {k}" for k in range(200, 210)), last])
+    whole = explain(formula, trace)
+    monkeypatch.setattr("falsum.logic.explanation._MOST_VALUES", 1000)
+    apart = explain(formula, trace)
+    assert (apart.evaluation, apart.sentence) == (whole.evaluation, whole.sentence)
+    assert list(apart.timelines) == list(whole.timelines) and "_timelines" not in vars(apart)
+    assert all((apart.timelines[node].truth == line.truth).all() for node, line in whole.timelines.items())

@@ -1,15 +1,15 @@
 """Causes in words, with numbers and units."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from falsum.logic import formula as f
 from falsum.logic.causes import Cause
 from falsum.logic.printer import caption
-from falsum.logic.terms import term_values
-from falsum.logic.timeline import Timelines
+from falsum.logic.trace import Trace
 from falsum.plurals import counted
 
 _NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
@@ -27,8 +27,8 @@ _MOST_CLAUSES, _MOST_INTERVALS = 4, 3
 
 
 class Narrator:
-    def __init__(self, timelines: Timelines, in_steps: bool) -> None:
-        self.timelines, self.trace = timelines, timelines.trace
+    def __init__(self, trace: Trace, value_at: Callable[[f.Term, int], Any], in_steps: bool) -> None:
+        self.trace, self.value_at = trace, value_at
         self.time_unit = "step" if in_steps else self.trace.units.get("time", "")
 
     def sentence(self, causes: Sequence[Cause], holds: bool) -> str:
@@ -70,8 +70,7 @@ class Narrator:
         subject, other = node.left, node.right
         if not f.signal_names(subject):
             relation, subject, other = _MIRRORED[relation], other, subject
-        signals = self.timelines.signals
-        shown, bound = _distinct(*(term_values(term, signals, cause.worst) for term in (subject, other)))
+        shown, bound = _distinct(*(self.value_at(term, cause.worst) for term in (subject, other)))
         shown = f"{shown} {self._unit(subject)}".strip()
         name, moving = caption(subject), bool(f.signal_names(other))
         if not instant:
