@@ -44,7 +44,8 @@ def test_the_verbs(recording, capsys):
     assert monitor("always(box.gear == 2 implies car.speed < 9)", recording) == VIOLATED
     assert monitor("always[0,0.75](car.speed < 5)", recording, "--between", "hold") == HOLDS
     assert monitor("always[0,0.75](car.speed < 5)", recording, "--between", "linear") == VIOLATED
-    assert monitor("always[0,1.75](box.gear < 2.5)", recording, "--between", "linear") == HOLDS
+    stepped = VIOLATED if recording.name == "json.mcap" else HOLDS  # JSON has no integers
+    assert monitor("always[0,1.75](box.gear < 2.5)", recording, "--between", "linear") == stepped
     assert monitor("always(car.sped < 5)", recording) == QUESTION
     assert "Did you mean 'car.speed'" in capsys.readouterr().err
     assert main(["list", str(recording)]) == 0
@@ -240,3 +241,67 @@ def test_clocks_that_cannot_be_compared_are_not(tmp_path, capsys):
     assert read_trace(files, ["y", "z"], same_zero=True).time.tolist() == [0, 1]
     with pytest.raises(FalsumError, match=r"'x' is in .*c.csv, and in an earlier file too"):
         read_trace(files, ["x"], same_zero=True)
+
+
+def verdict(text, path, **options):
+    formula = parse(text)
+    return evaluate(formula, read_trace(path, formula, **options)).verdict
+
+
+def test_a_scaled_count_meets_the_limit_that_it_stands_for(tmp_path, signal):
+    counts = np.array([0, 3, 403], "u2")
+    plain = signal(counts, SLOW, name="x", conversion={"a": 0.1, "b": 0})
+    shifted = signal(counts, SLOW, name="y", conversion={"a": 0.1, "b": -40})
+    path = writers.mdf(tmp_path / "a.mf4", [plain, shifted])
+    assert verdict("eventually(x == 0.3) and always(y <= 3 / 10)", path) == "holds"
+    assert verdict("always(y <= 0.2999999999)", path) == "violated"
+
+
+def test_an_integer_with_an_invalid_sample_is_still_held(tmp_path, signal):
+    gear = signal(GEAR, SLOW, name="gear", invalidation_bits=np.array([True, False, False]))
+    path = writers.mdf(tmp_path / "a.mf4", [gear])
+    assert verdict("always[1,1.9](gear == 2)", path, between="linear") == "holds"
+
+
+def test_a_recorded_label_may_be_in_another_letter_case(tmp_path):
+    assert verdict('always(car.mode != "RUN")', writers.json_mcap(tmp_path / "a.mcap")) == "violated"
+    rows = [(writers.EPOCH + k, "/car", {"mode": mode}) for k, mode in enumerate(["run", "RUN"])]
+    with pytest.raises(FalsumError, match="differ only in case"):
+        verdict('always(car.mode == "run")', writers.json_mcap(tmp_path / "b.mcap", rows))
+
+
+@pytest.mark.parametrize("storage", ["SQLITE3", "MCAP"])
+@pytest.mark.parametrize(("kind", "expected"), [("float32", "holds"), ("float64", "violated")])
+def test_ros_keeps_single_precision_and_fields_that_come_late(tmp_path, storage, kind, expected):
+    rows = [
+        (writers.EPOCH + k, "/car", {"speed": float(np.float32(0.1)), "wheels": [7.0] * k, "mode": ""})
+        for k in range(3)
+    ]
+    folder = writers.bag(tmp_path / "bag", storage, rows, kind)
+    path = next(folder.glob("*.mcap"), folder)
+    assert verdict("always(car.speed <= 0.1)", path) == expected
+    assert verdict("always(car.wheels[1] < 5)", path) == "violated"
+
+
+def test_json_numbers_are_real_even_where_they_look_whole(tmp_path):
+    rows = [(writers.EPOCH + k * 10**9, "/car", {"x": x}) for k, x in enumerate([0, 10, 10**400])]
+    assert (
+        verdict("always[0,0.9](x < 5)", writers.json_mcap(tmp_path / "a.mcap", rows), between="linear")
+        == "violated"
+    )
+
+
+def test_a_field_may_begin_with_the_name_of_another_topic(tmp_path):
+    assert verdict("always(cargo < 3)", writers.ulog(tmp_path / "a.ulg", gear=b"int32_t cargo")) == "violated"
+
+
+def test_a_ulog_topic_without_stamps_is_named(tmp_path):
+    with pytest.raises(FalsumError, match="No timestamp, so not read: box"):
+        read_trace(writers.ulog(tmp_path / "a.ulg", stamp=b"count"), ["box.gear"])
+
+
+def test_complex_numbers_do_not_lose_their_imaginary_part(tmp_path):
+    path = writers.mat(tmp_path / "a.mat", {"time": SLOW, "out": {"z": 9j * SLOW, "x": SLOW}})
+    assert verdict("always(out.x <= 2)", path) == "holds"
+    with pytest.raises(FalsumError, match=r"Not read: out\.z"):
+        verdict("always(abs(out.z) < 1)", path)

@@ -26,7 +26,7 @@ def mdf(path, *groups, version="4.10", start=None, compression=0):
     return path
 
 
-def ulog(path):
+def ulog(path, gear=b"int32_t gear", stamp=b"timestamp"):
     pytest.importorskip("pyulog")  # which can only copy a log
 
     def message(kind, content):
@@ -34,7 +34,7 @@ def ulog(path):
 
     data = b"ULog\x01\x12\x35\x01" + bytes(8)
     data += message(b"F", b"car:uint64_t timestamp;float speed;") + message(
-        b"F", b"box:uint64_t timestamp;int32_t gear;"
+        b"F", b"box:uint64_t %s;%s;" % (stamp, gear)
     )
     for number, (instance, topic) in enumerate([(0, b"car"), (0, b"box"), (1, b"car")]):
         data += message(b"A", struct.pack("<BH", instance, number) + topic)
@@ -54,14 +54,14 @@ def messages():
     return sorted(((EPOCH + round(time * 1e9), *rest) for time, *rest in rows), key=lambda row: row[0])
 
 
-def bag(path, storage="SQLITE3"):
+def bag(path, storage="SQLITE3", rows=None, speed="float64"):
     pytest.importorskip("rosbags")
     from rosbags import rosbag1, rosbag2
     from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
     store, is_ros1 = get_typestore(Stores.EMPTY), path.suffix == ".bag"
     for name, text in {
-        "car": "int8 TOP=9\nfloat64 speed\nfloat64[] wheels\nstring mode",
+        "car": f"int8 TOP=9\n{speed} speed\nfloat64[] wheels\nstring mode",
         "box": "int32 gear",
     }.items():
         store.register(get_types_from_msg(text, f"own/msg/{name.title()}"))
@@ -72,7 +72,7 @@ def bag(path, storage="SQLITE3"):
         topics = {
             t: writer.add_connection(t, f"own/msg{t.title()}", typestore=store) for t in ("/car", "/box")
         }
-        for stamp, topic, fields in messages():
+        for stamp, topic, fields in rows or messages():
             kind = topics[topic].msgtype
             content = store.types[kind](
                 **{k: np.array(v) if isinstance(v, list) else v for k, v in fields.items()}
@@ -85,12 +85,12 @@ def bag(path, storage="SQLITE3"):
     return path
 
 
-def json_mcap(path):
+def json_mcap(path, rows=None):
     writer = pytest.importorskip("mcap.writer").Writer(str(path))
     writer.start()
     channels = {topic: writer.register_channel(topic, "json", 0) for topic in ("/car", "/box")}
     writer.add_message(writer.register_channel("/camera", "protobuf", 0), EPOCH, b"\1", EPOCH)
-    for stamp, topic, fields in messages():
+    for stamp, topic, fields in rows or messages():
         writer.add_message(channels[topic], stamp, json.dumps(fields).encode(), stamp)
     writer.finish()
     return path

@@ -2,17 +2,19 @@
 
 import io
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from falsum.errors import FalsumError
-from falsum.logic.formula import Formula, Node, Number
+from falsum.logic.formula import Arithmetic, Node, Number, signal_names, timed_terms
 from falsum.logic.rates import merged
+from falsum.logic.terms import term_values
 from falsum.logic.trace import Trace
-from falsum.logs.headers import Header, all_names, find
+from falsum.logs.headers import Header, all_names, find, folded
 from falsum.logs.request import Request
 
 MAX_CELLS = 500_000_000  # of signals at several rates, each spread over the stamps of all: about 4 GB
@@ -30,6 +32,7 @@ class Series(NamedTuple):
     values: np.ndarray
     unit: str = ""
     interpolation: str | None = None  # if the format states it
+    error: np.ndarray | None = None  # how far the rounding in a conversion may have moved each value
 
 
 class Log(ABC):
@@ -78,7 +81,7 @@ class Recording(Log):
         signals, skipped = {}, []
         for name, one in self.series(places, request).items():
             if one.values.size and one.values.ndim == 1 and one.values.dtype.kind in "fiubUO":
-                signals[name] = _as_meant(one, request.formula)
+                signals[name] = _as_meant(name, one, request)
             elif request.names is None:
                 skipped.append(name)
             else:
@@ -102,24 +105,40 @@ def joined(signals: Mapping[str, Series], time_unit: str) -> Trace:
     )
 
 
-def _as_meant(series: Series, formula: Formula | None) -> Series:
-    """Integers take no values in between. In single precision, 0.1 is not above the formula's 0.1."""
-    values = series.values
+def _as_meant(name: str, series: Series, request: Request) -> Series:
+    """Integers take no values in between. A 0.1 that was rounded is not above the formula's 0.1."""
+    values, formula = series.values, request.formula
     if values.dtype.kind in "iu":
         return series._replace(interpolation=series.interpolation or "hold")
-    if formula is not None and values.dtype.kind == "f" and values.itemsize < 8:
-        limits = {sign * number for number in _numbers(formula) for sign in (1, -1)}
+    if request.roles and name in request.roles.labels and values.dtype.kind in "UO":
+        return series._replace(values=_respelled(name, values, request.roles.labels[name]))
+    if formula is None or values.dtype.kind != "f" or (values.itemsize == 8 and series.error is None):
+        return series
+    for limit in {sign * number for number in _numbers(formula) for sign in (1, -1)}:
         with np.errstate(over="ignore"):
-            rounded = {limit: float(values.dtype.type(limit)) for limit in limits}
-        for limit, nearest in rounded.items():
-            if nearest != limit and np.isfinite(nearest) and (equal := series.values == nearest).any():
-                values = np.where(equal, np.float64(limit), values)
+            nearest = float(series.values.dtype.type(limit))
+        if np.isfinite(nearest) and (nearest != limit or series.error is not None):
+            equal = np.abs(series.values - nearest) <= (0 if series.error is None else series.error)
+            values = np.where(equal, np.float64(limit), values) if equal.any() else values
     return series._replace(values=values)
 
 
+def _respelled(name: str, values: np.ndarray, wanted: Collection[str]) -> np.ndarray:
+    """As in tables, a label may be in another letter case than the formula's."""
+    found = {label for label in set(values.tolist()) if isinstance(label, str)}
+    for label, other in product(wanted, sorted(found.difference(wanted))):
+        if folded(label) == folded(other):
+            if label in found:
+                raise FalsumError(
+                    f"'{name}' has '{label}' and '{other}', which differ only in case or encoding."
+                )
+            values = np.where(values == other, label, values)
+    return values
+
+
 def _numbers(node: Node) -> Iterator[float]:
-    if isinstance(node, Number):
-        yield node.value
+    if isinstance(node, Number | Arithmetic) and not signal_names(node) and not timed_terms(node):
+        yield float(term_values(node, {}))
     for field in vars(node).values():
         for part in field if isinstance(field, tuple) else [field]:
             if isinstance(part, Node):

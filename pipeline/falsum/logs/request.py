@@ -1,6 +1,7 @@
 """What the caller wants of a log, and says about it."""
 
 import math
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -68,7 +69,8 @@ class Request:
     def needed(self, groups: Collection[str]) -> list[str]:
         """Of a file's topics or variables, those with which the names begin; all, if one begins otherwise."""
         names = [name for name in self.mentioned if name != "time"]
-        found = [[group for group in groups if key(name).startswith(key(group))] for name in names]
+        starts = {group: re.escape(key(group)) + r"([./\[]|\d+\.|$)" for group in groups}  # or an instance
+        found = [[group for group in groups if re.match(starts[group], key(name))] for name in names]
         if self.names is None or not found or not all(found):
             return list(groups)
         return [group for group in groups if any(group in some for some in found)]

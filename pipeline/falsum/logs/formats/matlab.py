@@ -1,11 +1,14 @@
 """MATLAB's arrays and structures, in MAT files of any version."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.exceptions import ComplexWarning
 
 from falsum.errors import FalsumError
 from falsum.logic.trace import time_stamps
@@ -38,8 +41,21 @@ def open_log(path: Path, request: Request) -> Recording:
         if "Aclass" in names:
             return modelica.open_log(path, request)
         wanted = _needed(names, request)
-        variables = loadmat(path, appendmat=False, simplify_cells=True, mat_dtype=True, variable_names=wanted)
+        load = partial(loadmat, path, appendmat=False, simplify_cells=True, variable_names=wanted)
+        # MATLAB packs whole doubles as integers. Undoing that, scipy drops imaginary parts with a warning.
+        with warnings.catch_warnings(record=True, action="always", category=ComplexWarning) as dropped:
+            variables = load(mat_dtype=True)
+        if dropped:
+            variables = _with_complex(variables, load())
         return Workspace({name: variables.get(name) for name in wanted})
+
+
+def _with_complex(typed: Any, stored: Any) -> Any:
+    if isinstance(typed, dict):
+        return {name: _with_complex(part, stored[name]) for name, part in typed.items()}
+    if isinstance(typed, list):
+        return list(map(_with_complex, typed, stored))
+    return stored if np.iscomplexobj(stored) else typed
 
 
 def _needed(names: list[str], request: Request) -> list[str]:
@@ -69,7 +85,7 @@ class Workspace(Recording):
         self._add(variables, "", set())
         if self.unread:
             listed = ", ".join(self.unread[:10])
-            self.notes.append(f"Not read: {listed}. Save a timetable or a timeseries as plain arrays.")
+            self.notes.append(f"Not read: {listed}. Save timetables and the like as plain, real arrays.")
         if not self.headers:
             raise FalsumError(" ".join(["There are no arrays of numbers.", *self.notes]))
 

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from falsum.errors import FalsumError
 from falsum.logs.log import through_library
 from falsum.logs.request import Request
-from falsum.logs.topics import Message, Topics
+from falsum.logs.topics import Message, Topics, single_precision_fields
 
 
 def recognizes(path: Path, head: bytes) -> bool:
@@ -38,26 +39,26 @@ class Mcap(Topics):
         with self.path.open("rb") as file:
             for schema, channel, message in _reader(file).iter_messages(list(topics)):
                 if channel.id not in decoders:
-                    decoders[channel.id] = _decoder(schema, channel)
+                    decoders[channel.id] = self._decoder(schema, channel)
                 yield channel.topic, message.log_time, decoders[channel.id](message.data)
+
+    def _decoder(self, schema: Any, channel: Any) -> Callable[[bytes], Any]:
+        if channel.message_encoding == "json":
+            return partial(json.loads, parse_int=float)  # JSON has no integers: many writers give 1.0 as 1
+        if schema is None or schema.encoding not in ("ros1msg", "ros2msg"):
+            encoding = schema.encoding if schema else channel.message_encoding
+            raise FalsumError(f"It is in {encoding}, not ros1msg, ros2msg or JSON.")
+        from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+        is_ros1, store = schema.encoding == "ros1msg", get_typestore(Stores.EMPTY)
+        package, *_, name = schema.name.split("/")
+        message_type = f"{package}/msg/{name}"
+        store.register(get_types_from_msg(schema.data.decode(), message_type))
+        self.singles |= single_precision_fields(store)
+        return partial(store.deserialize_ros1 if is_ros1 else store.deserialize_cdr, typename=message_type)
 
 
 def _reader(file: Any) -> Any:
     from mcap.reader import make_reader
 
     return make_reader(file, validate_crcs=True)
-
-
-def _decoder(schema: Any, channel: Any) -> Callable[[bytes], Any]:
-    if channel.message_encoding == "json":
-        return json.loads
-    if schema is None or schema.encoding not in ("ros1msg", "ros2msg"):
-        encoding = schema.encoding if schema else channel.message_encoding
-        raise FalsumError(f"It is in {encoding}, not ros1msg, ros2msg or JSON.")
-    from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-
-    is_ros1, store = schema.encoding == "ros1msg", get_typestore(Stores.EMPTY)
-    package, *_, name = schema.name.split("/")
-    message_type = f"{package}/msg/{name}"
-    store.register(get_types_from_msg(schema.data.decode(), message_type))
-    return lambda data: (store.deserialize_ros1 if is_ros1 else store.deserialize_cdr)(data, message_type)

@@ -86,7 +86,7 @@ class Measurement(Recording):
                 if len(signal) != stated:
                     raise FalsumError(f"The file is damaged: '{name}' has {len(signal)} of {stated} samples.")
                 values = _values(signal, name, request.roles) if self._is_timed(group) else np.empty(0)
-                series[name] = Series(signal.timestamps, values, self.headers[index].unit)
+                series[name] = _series(signal, values, self.headers[index].unit)
         return series
 
     def _is_timed(self, number: int) -> bool:
@@ -98,10 +98,7 @@ class Measurement(Recording):
 
 
 def _values(signal: Any, name: str, roles: Roles | None) -> np.ndarray:
-    """Physical values, with NaN for those that are marked invalid.
-
-    A table of labels stands for its codes if the formula wants numbers. Beside a scale, a label is no number.
-    """
+    """A table of labels stands for its codes if the formula wants numbers. Beside a scale, a label is NaN."""
     values = signal.physical(copy=False).samples
     entries = getattr(signal.conversion, "referenced_blocks", {}).values()
     has_scale = not all(entry is None or isinstance(entry, bytes) for entry in entries)
@@ -113,10 +110,21 @@ def _values(signal: Any, name: str, roles: Roles | None) -> np.ndarray:
             values = np.array([np.nan if isinstance(one, bytes) else one for one in values.tolist()], float)
         else:
             values = signal.samples
-    if signal.invalidation_bits is not None and values.ndim == 1 and values.dtype.kind != "V":
-        invalid = np.asarray(signal.invalidation_bits)
-        return np.where(invalid, np.nan, values) if invalid.any() else values
     return values
+
+
+def _series(signal: Any, values: np.ndarray, unit: str) -> Series:
+    """With NaN for the values that are marked invalid. Three counts of 0.1 miss 0.3 by the `error`."""
+    if values.shape != signal.timestamps.shape or values.dtype.kind == "V":
+        return Series(signal.timestamps, values)
+    held, error = values.dtype.kind in "iub", None
+    if signal.conversion and values.dtype.kind == "f":
+        parts = [signal.conversion, *getattr(signal.conversion, "referenced_blocks", {}).values()]
+        offset = max(abs(getattr(part, "b", 0)) for part in parts)
+        error = 4 * np.spacing(np.abs(values) + offset)
+    if signal.invalidation_bits is not None and (invalid := np.asarray(signal.invalidation_bits)).any():
+        values = np.where(invalid, np.nan, values)
+    return Series(signal.timestamps, values, unit, "hold" if held else None, error)
 
 
 def _labels(signal: Any, values: np.ndarray) -> np.ndarray:

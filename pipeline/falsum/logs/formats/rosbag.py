@@ -7,7 +7,7 @@ from pathlib import Path
 from falsum.errors import FalsumError
 from falsum.logs.log import through_library
 from falsum.logs.request import Request
-from falsum.logs.topics import Message, Topics
+from falsum.logs.topics import Message, Topics, single_precision_fields
 
 
 def recognizes(path: Path, head: bytes) -> bool:
@@ -31,6 +31,7 @@ class Bag(Topics):
             self.bag.open()
             weakref.finalize(self, self.bag.close)
             topics, start = list(self.bag.topics), self.bag.start_time
+        self.singles = single_precision_fields(self.bag.typestore)
         super().__init__(topics, start, request)
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:

@@ -30,7 +30,8 @@ class Flight(Recording):
         if log.file_corruption:
             raise FalsumError("The file is damaged: some of its messages cannot be read.")
         headers, self.fields = [], []
-        for topic in log.data_list:
+        untimed = [topic.name for topic in log.data_list if "timestamp" not in topic.data]
+        for topic in (topic for topic in log.data_list if topic.name not in untimed):
             prefix = f"{topic.name}_{topic.multi_id}" if topic.multi_id else topic.name
             time = topic.data["timestamp"] / 1e6
             for field, values in topic.data.items():
@@ -39,6 +40,8 @@ class Flight(Recording):
                     headers.append(Header(name, name, "", (field, f"{topic.name}_{topic.multi_id}.{field}")))
                     self.fields.append(Series(time, values))
         super().__init__(headers)
+        if untimed:
+            self.notes.append(f"No timestamp, so not read: {', '.join(untimed)}.")
         if lost := sum(dropout.duration for dropout in log.dropouts):
             self.notes.append(f"The logger lost {lost} ms of data, in {len(log.dropouts)} dropout(s).")
         if not (log.has_data_appended or _ends_with_a_message(path.read_bytes())):
