@@ -2,10 +2,12 @@ import sys
 from datetime import UTC, datetime
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import yaml
 from logs import writers
 from logs.writers import FAST, GEAR, SLOW, SPEED, WRITERS
+from pyarrow import parquet
 
 from falsum import FalsumError, evaluate, parse, read_trace
 from falsum.cli.main import main
@@ -305,3 +307,23 @@ def test_complex_numbers_do_not_lose_their_imaginary_part(tmp_path):
     assert verdict("always(out.x <= 2)", path) == "holds"
     with pytest.raises(FalsumError, match=r"Not read: out\.z"):
         verdict("always(abs(out.z) < 1)", path)
+
+
+def test_true_and_false_may_be_compared_as_labels(tmp_path):
+    (tmp_path / "a.csv").write_text("time,armed\n0,true\n1,false\n")
+    assert verdict('always(armed == "true")', tmp_path / "a.csv") == "violated"
+
+
+def test_rows_closer_than_their_stamps_can_tell_are_refused(tmp_path):
+    rows = "".join(f"{writers.EPOCH + 100 * k},{k}\n" for k in range(9))
+    (tmp_path / "a.csv").write_text(f"time [ns],x\n{rows}")
+    assert verdict("always(x < 9)", tmp_path / "a.csv") == "holds"
+    with pytest.raises(FalsumError, match="too coarse"):
+        verdict("always[0,200ns](x < 3)", tmp_path / "a.csv")
+
+
+def test_parquet_with_lists_and_half_precision(tmp_path):
+    columns = {"time": SLOW, "points": [[1], [2], []], "x": np.full(3, 0.1, "f2")}
+    parquet.write_table(pa.table(columns), tmp_path / "a.parquet")
+    trace = read_trace(tmp_path / "a.parquet")
+    assert list(trace) == ["x"] and trace["x"].tolist() == [0.1] * 3

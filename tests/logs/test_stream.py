@@ -97,3 +97,14 @@ def test_a_stream_gets_the_verdict_of_its_file(follow, tmp_path, capsys, seed):
     capsys.readouterr()
     assert follow(formula, pieces, "--hold", "--json", *options)[0] == expected != 2
     assert json.loads(capsys.readouterr().out)["file"] == "-"
+
+
+def test_the_clock_goes_on_under_its_columns_name(follow):
+    rows = [f"10:00:0{second},{x}\n" for second, x in enumerate([1, 1, 1, 9])]
+    assert follow("always(t < 2.5 implies x < 5)", ["t,x\n", *rows]) == (0, 0)
+
+
+def test_later_labels_may_look_like_numbers_or_gaps(follow):
+    rows = ["time,mode\n", "0,idle\n", "1,none\n", "2,none\n", "3,4\n", "4,7\n"]
+    assert follow("always(mode != '7')", rows) == (1, 0)
+    assert follow("always(mode != 'trip')", rows) == (0, 0)

@@ -75,6 +75,17 @@ def check_time_unit(formula: Formula, trace: Trace, stepped: bool) -> None:
     raise Ambiguity(f"{problem}: say --time-unit s, ms, us or ns.", "time_unit", units)
 
 
+def check_resolution(formula: Formula | None, trace: Trace) -> None:
+    """A double holds a stamp in seconds since 1970 to a quarter of a microsecond, and rows may be closer."""
+    time = trace.time
+    step = (time[-1] - time[0]) / max(time.size - 1, 1)
+    if 0 < step < 8 * np.spacing(np.abs(time[[0, -1]]).max()) and formula and windows(formula):
+        raise FalsumError(
+            f"Stamps as large as {time[-1]:g} are too coarse for rows {step:.2g} apart. Count time from the "
+            "first row, or give the time between rows with --step."
+        )
+
+
 def _tells_something(formula: Formula, trace: Trace, unit: str) -> bool:
     """False for a unit in which the log would be too short for any verdict."""
     scaled = trace.replace(time=trace.time * SECONDS[unit])

@@ -9,7 +9,7 @@ from falsum.logic.formula import Formula
 from falsum.logic.monitor import evaluate
 from falsum.logic.trace import Trace
 from falsum.logic.verdict import Verdict
-from falsum.logs.ambiguity import agreed_reading, check_time_unit
+from falsum.logs.ambiguity import agreed_reading, check_resolution, check_time_unit
 from falsum.logs.formats import naming, open_log
 from falsum.logs.headers import Header
 from falsum.logs.log import Log
@@ -60,6 +60,7 @@ def _settled(log: Log, request: Request) -> tuple[Trace, list[str]]:
         trace = log.read(reading).replace(between=request.between)
         if formula is not None and trace.units.get("time") != "s" and not reading.time_unit:
             check_time_unit(formula, trace, stepped=bool(request.step))
+        check_resolution(formula, trace)
         return trace
 
     if formula is None:

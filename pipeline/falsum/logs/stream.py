@@ -8,7 +8,7 @@ import numpy as np
 
 from falsum.errors import FalsumError
 from falsum.logic.trace import Trace, as_written
-from falsum.logs.ambiguity import check_time_unit
+from falsum.logs.ambiguity import check_resolution, check_time_unit
 from falsum.logs.headers import matches
 from falsum.logs.request import Request
 from falsum.logs.tables.text import HEAD_ROWS, Body, TextTable, as_utf8
@@ -41,6 +41,7 @@ class Stream:
     def __iter__(self) -> Iterator[Trace]:
         """The rows, in blocks. Each block is read with the row before it, from which its clock goes on."""
         block = self.table.read(self.request)
+        check_resolution(self.request.formula, block)
         unit_is_known = self._check_unit(block)
         yield block
         for chunk in self.chunks:
@@ -48,7 +49,10 @@ class Stream:
             self.table.runs = [Body(last.data + as_utf8(chunk), last.lines_above)]
             rows = self.table.read(self.request.but(hold=False))
             if elapsed := block.time[-1] - rows.time[0]:
-                rows = rows.replace(time=as_written(rows.time + elapsed))
+                time = as_written(rows.time + elapsed)
+                clocks = {name: time for name, values in rows.items() if values is rows.time}
+                rows = rows.replace(time=time, signals=rows.signals | clocks)
+            check_resolution(self.request.formula, rows)
             unit_is_known = unit_is_known or self._check_unit(rows)
             if rows.time.size > 1:
                 block = (_held(rows, block) if self.request.hold else rows).rows(slice(1, None))

@@ -83,7 +83,7 @@ def _monitor_log(formula: Formula, paths: list[Path], request: Request, page: Pa
         return MonitoredLog(path, error=error)
     start, end = explanation.trace.time[[0, -1]]
     if start > trace.time[0] or end < trace.time[-1]:
-        notes.append(f"Judged from time {start:g} to {end:g}, where all the signals are known.")
+        notes.append(f"Judged from time {start:.13g} to {end:.13g}, where all the signals are known.")
     if page is not None:
         from falsum.report.page import write_trace_page
 

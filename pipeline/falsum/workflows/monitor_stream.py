@@ -31,7 +31,7 @@ def follow(formula: Formula, source: BufferedIOBase, request: Request) -> Follow
         monitor.extend(block.time, block.signals)
         samples += block.time.size
         time, unit = block.time[-1], block.units.get("time")
-        read = f"{samples} sample(s), up to " + (f"{time:g} s" if unit == "s" else f"time {time:g}")
+        read = f"{samples} sample(s), up to " + (f"{time:.13g} s" if unit == "s" else f"time {time:.13g}")
         # Another row may come with the same stamp, so the verdict must stand whatever that holds.
         cautious = monitor.copy()
         cautious.extend([time], {name: _unknown_like(block[name]) for name in block.keys() - {"time"}})

@@ -36,9 +36,12 @@ class ParquetTable(Table):
         self.ranges = {
             name: one for name, one in self.ranges.items() if one.size == self.file.metadata.num_rows
         }
-        self.names = [*schema.names, *self.ranges]
+        fields = [field for field in schema if not _is_compound(field.type)]
+        self.names = [*(field.name for field in fields), *self.ranges]
         super().__init__([Header.read(name) for name in self.names])
-        for index, field in enumerate(schema):  # pandas stores an index without a name like this
+        if skipped := [name for name in schema.names if name not in self.names]:
+            self.notes.append(f"No single numbers or labels, so not read: {', '.join(skipped)}.")
+        for index, field in enumerate(fields):  # pandas stores an index without a name like this
             if field.name == "__index_level_0__" and pa.types.is_temporal(field.type):
                 self.headers[index] = Header("datetime", "datetime")
 
@@ -49,9 +52,15 @@ class ParquetTable(Table):
         return [Column(self.headers[k], _plain(cells[self.names[k]]), lambda row: row + 1) for k in indices]
 
 
+def _is_compound(kind: pa.DataType) -> bool:
+    return pa.types.is_nested(getattr(kind, "storage_type", kind))
+
+
 def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Other types become text, so that a single-precision 0.1 reads as 0.1 here as it does in a CSV file."""
     kinds = (pa.types.is_float64, pa.types.is_integer, pa.types.is_boolean)
     if any(kind(cells.type) for kind in (*kinds, pa.types.is_timestamp, pa.types.is_duration)):
         return cells
+    if pa.types.is_float16(cells.type):  # Arrow would write 0.1 as 0.09998
+        return pa.chunked_array([cells.to_numpy().astype(str)])
     return pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("")

@@ -19,6 +19,7 @@ from falsum.logs.tables.values import NumberReader, holds_labels, labels
 class Table(Log):
     separator = ""
     sample: Sequence[str] = ()  # some cells of all columns, which may show the decimal mark
+    labelled: frozenset[str] = frozenset()  # a stream's later labels may all look like numbers or gaps
 
     @abstractmethod
     def columns(self, indices: Sequence[int], request: Request, mark: str | None) -> list[Column]:
@@ -52,7 +53,8 @@ class Table(Log):
 
     def _signal(self, name: str, column: Column, numbers: NumberReader, request: Request) -> np.ndarray:
         roles = request.roles
-        if holds_labels(column, expected=name in roles.labels if roles else None):
+        if name in self.labelled or holds_labels(column, expected=name in roles.labels if roles else None):
+            self.labelled |= {name}
             cells = labels(column, roles.labels[name] if roles else ())
         else:
             cells = numbers.read(column)

@@ -128,7 +128,8 @@ def labels(column: Column, wanted: Collection[str] = ()) -> np.ndarray:
 def holds_labels(column: Column, expected: bool | None) -> bool:
     """Whether to read it as text: if that is `expected`, one word will do; if nothing is, most must be."""
     if expected is False or not is_text(column):
-        return expected is not False and pa.types.is_temporal(column.cells.type)
+        kind = column.cells.type
+        return expected is not False and (pa.types.is_temporal(kind) or bool(expected and kind == pa.bool_()))
     cells = pc.unique(column.cells if expected else column.cells[:200])
     words = ~(matching(cells, r"(?i)^[-+−]?([\d.,'’ e+-]+|inf)$") | missing(cells))
     if expected:
