@@ -234,3 +234,8 @@ def test_what_would_be_misread_is_refused(text, message):
 
 def test_the_last_definition_may_build_on_the_others():
     assert parse("spare = 3; slow = v < 1; out = always(slow)") == parse("slow = v < 1; always(slow)")
+
+
+def test_a_name_like_a_call_is_shown_in_quotes():
+    with pytest.raises(FalsumError, match=r'goes in quotes: "der\(h\)"'):
+        parse("always(der(h) < 0)")

@@ -327,3 +327,21 @@ def test_parquet_with_lists_and_half_precision(tmp_path):
     parquet.write_table(pa.table(columns), tmp_path / "a.parquet")
     trace = read_trace(tmp_path / "a.parquet")
     assert list(trace) == ["x"] and trace["x"].tolist() == [0.1] * 3
+
+
+def test_stamps_that_differ_by_rounding_are_one_instant(tmp_path, signal):
+    fast = signal(np.arange(31) // 3, np.arange(31) * 0.1, name="fast")
+    slow = signal(np.arange(11), np.arange(11) * 0.3, name="slow")
+    path = writers.mdf(tmp_path / "a.mf4", [fast], [slow])
+    assert read_trace(path).time.size == 31 and verdict("always(fast == slow)", path) == "holds"
+
+
+def test_merged_clocks_may_pass_midnight(tmp_path):
+    (tmp_path / "a.csv").write_text("time,a\n23:59:59,0\n00:00:00,1\n00:00:01,2\n")
+    (tmp_path / "b.csv").write_text("time,b\n00:00:00,1\n00:00:01,2\n")
+    assert samples(read_trace(sorted(tmp_path.iterdir())), "b") == ([1, 2], [1, 2])
+
+
+def test_a_result_without_types_lets_whole_numbers_be_held(tmp_path):
+    path = writers.modelica(tmp_path / "a.mat", gear="")
+    assert verdict("always[0,3](gear == 0) and eventually[0,3](v > 5)", path, between="hold") == "holds"

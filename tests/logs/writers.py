@@ -120,7 +120,7 @@ def mat_hdf5(path):
     return path
 
 
-def modelica(path):
+def modelica(path, gear="[:#(type=Integer)]"):
     from scipy.io import savemat
 
     def letters(*rows):
@@ -129,7 +129,7 @@ def modelica(path):
     variables = {
         "Aclass": letters("Atrajectory", "1.1", "", "binTrans"),
         "name": letters("time", "v", "back", "gear", "mass").T.copy(),
-        "description": letters("[s]", "Speed [m/s|km/h]", "", "[:#(type=Integer)]", "[kg]").T.copy(),
+        "description": letters("[s]", "Speed [m/s|km/h]", "", gear, "[kg]").T.copy(),
         "dataInfo": np.array(
             [[0, 1, 0, -1], [2, 2, 0, -1], [2, -2, 0, -1], [2, 3, 0, -1], [1, 2, 0, 0]], "i4"
         ).T,

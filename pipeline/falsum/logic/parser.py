@@ -307,7 +307,11 @@ class _Builder:
             raise self.source.error(name, f"'{name}' gives a condition, but a number is needed here")
         if name not in FUNCTIONS:
             known = [*FUNCTIONS, *_OPERATOR_NAMES, "integral", "duration"]
-            raise self.source.error(name, str(unknown_name("function or operator", name, known)))
+            problem = str(unknown_name("function or operator", name, known))
+            if all(argument.data == "name" for argument in arguments):  # as der(h) and v(out) are
+                inside = ",".join(first_token(argument) for argument in arguments)
+                problem += f' A signal of that name goes in quotes: "{name}({inside})"'
+            raise self.source.error(name, problem)
         wanted = FUNCTIONS[name].nin
         if len(arguments) != wanted and not (name in ("min", "max") and len(arguments) > wanted):
             raise self.source.error(name, f"'{name}' takes {wanted} argument(s), not {len(arguments)}")

@@ -32,8 +32,8 @@ def merged(
         return Trace(first, own, units, interpolation=interpolation)
 
     # A stamp gets as many rows as the signal that repeats it most often.
-    stamps = np.unique(np.concatenate([first, *others]))
-    places = {name: stamps.searchsorted(time) for name, time in clocks.items()}
+    stamps = _distinct(np.concatenate([first, *others]))
+    places = {name: stamps.searchsorted(time, "right") - 1 for name, time in clocks.items()}
     repeats = reduce(np.maximum, (np.bincount(place, minlength=stamps.size) for place in places.values()))
     time, first_rows = stamps.repeat(repeats), repeats.cumsum() - repeats
     signals, recorded = {}, {}
@@ -43,6 +43,14 @@ def merged(
         signals[name] = _held(own[name], marks)
     stated = {name: "hold" for name, values in own.items() if values.dtype.kind not in "fiu"}
     return Trace(time, signals, units, interpolation={**(interpolation or {}), **stated}, recorded=recorded)
+
+
+def _distinct(stamps: np.ndarray) -> np.ndarray:
+    """Of those that differ only by rounding, as 3 * 0.1 and 0.3 do, the earliest stands for all."""
+    stamps = np.unique(stamps)
+    step = (stamps[-1] - stamps[0]) / stamps.size
+    rounding = 4 * np.spacing(max(-stamps[0], stamps[-1]))
+    return stamps[np.diff(stamps, prepend=-np.inf) > min(rounding, step / 100)]
 
 
 def _held(values: np.ndarray, marks: np.ndarray) -> np.ndarray:

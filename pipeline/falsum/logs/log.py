@@ -18,6 +18,7 @@ from falsum.logs.headers import Header, all_names, find, folded
 from falsum.logs.request import Request
 
 MAX_CELLS = 500_000_000  # of signals at several rates, each spread over the stamps of all: about 4 GB
+UNDATED = "midnight"  # the calendar of times of day
 
 
 class Origin(NamedTuple):

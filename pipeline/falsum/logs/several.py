@@ -7,8 +7,10 @@ from falsum.errors import FalsumError, unknown_name
 from falsum.logic.trace import Trace
 from falsum.logs.formats import naming, open_log
 from falsum.logs.headers import matches
-from falsum.logs.log import Log, Series, joined
+from falsum.logs.log import UNDATED, Log, Series, joined
 from falsum.logs.request import Request
+
+_DAY = 86_400 * 10**9  # in nanoseconds
 
 
 class SeveralFiles(Log):
@@ -34,7 +36,7 @@ class SeveralFiles(Log):
         if len(units) > 1:
             raise FalsumError("Some of the files give time a unit, and others none. Say --time-unit.")
         signals: dict[str, Series] = {}
-        for (path, trace), delay in zip(traces.items(), self._delays(list(traces), request), strict=True):
+        for (path, trace), delay in zip(traces.items(), self._delays(traces, request), strict=True):
             time = trace.time + delay
             for name, values in trace.items():
                 if name in signals:
@@ -55,8 +57,9 @@ class SeveralFiles(Log):
         shares = {path: [n for n in names if matches(n, log.headers)] for path, log in self.logs.items()}
         return {path: tuple(share) for path, share in shares.items() if share}
 
-    def _delays(self, paths: list[Path], request: Request) -> list[float]:
+    def _delays(self, traces: dict[Path, Trace], request: Request) -> list[float]:
         """By how many seconds each file's zero follows the earliest."""
+        paths = list(traces)
         origins = [origin for path in paths if (origin := self.logs[path].origin)]
         if request.same_zero or not origins:
             return [0.0] * len(paths)
@@ -65,5 +68,16 @@ class SeveralFiles(Log):
                 f"The clocks of {' and '.join(map(str, paths))} cannot be compared. "
                 "If each one's time 0 is the same instant, say --same-zero."
             )
-        earliest = min(origin.nanoseconds for origin in origins)
-        return [(origin.nanoseconds - earliest) / 1e9 for origin in origins]
+        starts = [origin.nanoseconds for origin in origins]
+        if origins[0].calendar == UNDATED:
+            starts = _past_midnight(starts, [round(trace.time[-1] * 1e9) for trace in traces.values()])
+        return [(start - min(starts)) / 1e9 for start in starts]
+
+
+def _past_midnight(starts: list[int], lengths: list[int]) -> list[int]:
+    """A file that overlaps the last to begin only if it is of the next day, is of the next day."""
+    last, length = max(zip(starts, lengths, strict=True))
+    return [
+        start + _DAY if start + own < last and start + _DAY <= last + length else start
+        for start, own in zip(starts, lengths, strict=True)
+    ]

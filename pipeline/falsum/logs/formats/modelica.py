@@ -50,6 +50,7 @@ class Result(Recording):
         ]
         super().__init__([Header(name, name, unit) for name, (unit, _) in zip(names, facts, strict=True)][1:])
         self.held = [bool(_DISCRETE.search(kind)) for _, kind in facts[1:]]
+        self.states_types = any(kind for _, kind in facts)  # Dymola does, and OpenModelica does not
         self.columns = self.columns[1:]  # the first is the time
 
     def series(self, places: Mapping[str, int], request: Request) -> Mapping[str, Series]:
@@ -63,9 +64,10 @@ class Result(Recording):
         values = self.tables[table][:, abs(column) - 1] * (1 if column > 0 else -1)
         if table == 1:
             table, values = 2, np.full(self.clocks[2].size, values[0])
-        return Series(
-            self.clocks[table], values, self.headers[index].unit, "hold" if self.held[index] else "linear"
-        )
+        unit = self.headers[index].unit
+        is_known = self.states_types or unit or (values != values.round()).any()  # else it may be an Integer
+        way = "hold" if self.held[index] else "linear"
+        return Series(self.clocks[table], values, unit, way if is_known else None)
 
 
 def _texts(letters: np.ndarray) -> list[str]:

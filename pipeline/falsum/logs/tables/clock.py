@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from falsum.logic.units import SECONDS
-from falsum.logs.log import Origin
+from falsum.logs.log import UNDATED, Origin
 from falsum.logs.request import DATE_ORDERS, Request
 from falsum.logs.tables.column import Column
 from falsum.logs.tables.values import NumberReader, is_text, labels, missing
@@ -152,7 +152,7 @@ def _clock(column: Column, dates: Column | None, unit: str, order: str | None) -
             raise column.question(0, "{cell} may be hours or minutes", "time_unit", ["hh:mm", "mm:ss"])
     if not first_day and whole.max() < _DAY:
         whole += _DAY * np.cumsum(np.diff(whole, prepend=whole[0]) <= -22 * 3600)  # past midnight
-    origin = Origin(f"midnight {first_day}", round((whole[0] + fraction[0]) * 1e9))
+    origin = Origin(UNDATED + first_day, round((whole[0] + fraction[0]) * 1e9))
     return (whole - whole[0]) + (fraction - fraction[0]), origin
 
 
