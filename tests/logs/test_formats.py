@@ -345,3 +345,41 @@ def test_merged_clocks_may_pass_midnight(tmp_path):
 def test_a_result_without_types_lets_whole_numbers_be_held(tmp_path):
     path = writers.modelica(tmp_path / "a.mat", gear="")
     assert verdict("always[0,3](gear == 0) and eventually[0,3](v > 5)", path, between="hold") == "holds"
+
+
+def damaged(path, old, new):
+    data = path.read_bytes()
+    assert old in data
+    path.write_bytes(data.replace(old, new, 1))
+    return path
+
+
+def test_an_mdf_without_its_data_block_gives_no_values(tmp_path):
+    with pytest.raises(FalsumError, match="has 0 of 5 samples"):
+        read_trace(damaged(writers.mdf(tmp_path / "a.mf4"), b"##DT", b"##xx"), ["car.speed"])
+
+
+def test_damaged_ulog_definitions_are_refused(tmp_path):
+    with pytest.raises(FalsumError, match="before its first sample"):
+        read_trace(damaged(writers.ulog(tmp_path / "a.ulg"), b"\6\0A\0\0\0car", bytes(9)))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b"\x09\0\0\0\x18\0\0\0", b"\x63\0\0\0\x18\0\0\0"),  # numbers of no known type
+        (b"\x08\0\0\0\x06\0\0\0", b"\x08\0\0\0\x06\x08\0\0"),  # complex, without an imaginary part
+    ],
+)
+def test_a_damaged_mat_file_does_not_end_the_process(tmp_path, old, new):
+    from scipy.io import savemat
+
+    savemat(tmp_path / "a.mat", {"time": SLOW, "x": SLOW})
+    with pytest.raises(FalsumError, match="damaged"):
+        read_trace(damaged(tmp_path / "a.mat", old, new))
+
+
+def test_damaged_notes_of_pandas_in_parquet_are_named(tmp_path):
+    parquet.write_table(pa.table({"time": SLOW}, metadata={"pandas": "{"}), tmp_path / "a.parquet")
+    with pytest.raises(FalsumError, match="damaged"):
+        read_trace(tmp_path / "a.parquet")

@@ -15,6 +15,7 @@ from falsum.logic.trace import time_stamps
 from falsum.logs.formats import modelica
 from falsum.logs.headers import Header, find, find_clock
 from falsum.logs.log import Recording, Series, through_library
+from falsum.logs.mat_structure import check_variables
 from falsum.logs.request import Request
 from falsum.logs.tables.clock import counted, in_seconds
 from falsum.logs.tables.table import check_untimed
@@ -32,7 +33,8 @@ def open_log(path: Path, request: Request) -> Recording:
     with through_library("a MAT file"):
         from scipy.io import loadmat, matlab, whosmat
 
-        if matlab.matfile_version(str(path), appendmat=False)[0] == 2:  # which MATLAB calls 7.3
+        version, _ = matlab.matfile_version(str(path), appendmat=False)
+        if version == 2:  # which MATLAB calls 7.3
             import h5py
 
             with h5py.File(path) as file:
@@ -41,6 +43,8 @@ def open_log(path: Path, request: Request) -> Recording:
         if "Aclass" in names:
             return modelica.open_log(path, request)
         wanted = _needed(names, request)
+        if version == 1:
+            check_variables(path, [name in wanted for name in names])
         load = partial(loadmat, path, appendmat=False, simplify_cells=True, variable_names=wanted)
         # MATLAB packs whole doubles as integers. Undoing that, scipy drops imaginary parts with a warning.
         with warnings.catch_warnings(record=True, action="always", category=ComplexWarning) as dropped:

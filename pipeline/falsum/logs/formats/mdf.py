@@ -83,11 +83,18 @@ class Measurement(Recording):
             series = {}
             for (name, index), (_, group, _), signal in zip(places.items(), addresses, signals, strict=True):
                 stated = self.file.groups[group].channel_group.cycles_nr
-                if len(signal) != stated:
-                    raise FalsumError(f"The file is damaged: '{name}' has {len(signal)} of {stated} samples.")
+                if (found := min(len(signal), self._stored_records(group))) < stated:
+                    raise FalsumError(f"The file is damaged: '{name}' has {found} of {stated} samples.")
                 values = _values(signal, name, request.roles) if self._is_timed(group) else np.empty(0)
                 series[name] = _series(signal, values, self.headers[index].unit)
         return series
+
+    def _stored_records(self, number: int) -> int:
+        """For those that are missing, asammdf gives whatever was in memory."""
+        group = self.file.groups[number]
+        stored = sum(block.original_size for block in group.get_data_blocks())
+        size = group.channel_group.samples_byte_nr
+        return stored // size if size else group.channel_group.cycles_nr
 
     def _is_timed(self, number: int) -> bool:
         group = self.file.groups[number]

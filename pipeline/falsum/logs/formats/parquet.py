@@ -7,7 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from falsum.errors import FalsumError
 from falsum.logs.headers import Header
+from falsum.logs.log import through_library
 from falsum.logs.request import Request
 from falsum.logs.tables.column import Column
 from falsum.logs.tables.table import Table
@@ -18,14 +20,15 @@ def recognizes(path: Path, head: bytes) -> bool:
 
 
 def open_log(path: Path, request: Request) -> Table:
-    return ParquetTable(path)
+    with through_library("Parquet"):
+        return ParquetTable(path)
 
 
 class ParquetTable(Table):
     def __init__(self, path: Path) -> None:
         from pyarrow import parquet
 
-        self.file = parquet.ParquetFile(path)
+        self.file = parquet.ParquetFile(path, page_checksum_verification=True)
         schema = self.file.schema_arrow
         # pandas keeps an evenly spaced index only as a description.
         indexes = (schema.pandas_metadata or {}).get("index_columns", [])
@@ -48,6 +51,10 @@ class ParquetTable(Table):
     def columns(self, indices: Sequence[int], request: Request, mark: str | None) -> list[Column]:
         table = self.file.read([self.names[k] for k in indices if self.names[k] not in self.ranges])
         cells = dict(zip(table.column_names, table.columns, strict=True))
+        if len(table) != self.file.metadata.num_rows:
+            raise FalsumError(
+                f"The file is damaged: it has {len(table)} of {self.file.metadata.num_rows} rows."
+            )
         cells |= {name: pa.chunked_array([values]) for name, values in self.ranges.items()}
         return [Column(self.headers[k], _plain(cells[self.names[k]]), lambda row: row + 1) for k in indices]
 

@@ -1,7 +1,7 @@
 """PX4's ULog."""
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from falsum.errors import FalsumError
@@ -9,7 +9,8 @@ from falsum.logs.headers import Header
 from falsum.logs.log import Recording, Series, through_library
 from falsum.logs.request import Request
 
-_FILE_HEADER, _MESSAGE_HEADER = 16, 3  # bytes; the latter begins with the size of the rest
+_FILE_HEADER, _MESSAGE_HEADER = 16, 3  # bytes
+_LONGEST_UNKNOWN = 10_000  # pyulog takes a longer message of an unknown kind for damage
 
 
 def recognizes(path: Path, head: bytes) -> bool:
@@ -22,6 +23,10 @@ def open_log(path: Path, request: Request) -> Recording:
 
 class Flight(Recording):
     def __init__(self, path: Path, request: Request) -> None:
+        if not _has_sound_definitions(data := path.read_bytes()):
+            raise FalsumError("The file is damaged or cut short before its first sample.")
+        is_whole = max(end for _, _, end in _messages(data)) == len(data)  # which pyulog does not say
+        del data
         with through_library("ULog"):
             from pyulog import ULog
 
@@ -44,16 +49,27 @@ class Flight(Recording):
             self.notes.append(f"No timestamp, so not read: {', '.join(untimed)}.")
         if lost := sum(dropout.duration for dropout in log.dropouts):
             self.notes.append(f"The logger lost {lost} ms of data, in {len(log.dropouts)} dropout(s).")
-        if not (log.has_data_appended or _ends_with_a_message(path.read_bytes())):
+        if not (log.has_data_appended or is_whole):
             self.cut_short(request)
 
     def series(self, places: Mapping[str, int], request: Request) -> Mapping[str, Series]:
         return {name: self.fields[index] for name, index in places.items()}
 
 
-def _ends_with_a_message(data: bytes) -> bool:
-    """pyulog does not say if it stopped within one."""
-    place, size_at = _FILE_HEADER, struct.Struct("<H").unpack_from
+def _has_sound_definitions(data: bytes) -> bool:
+    """On others, pyulog may search for the next message without end."""
+    for kind, size, end in _messages(data):
+        if end > len(data) or not (kind in b"BFIMPQ" or (kind and 0 < size <= _LONGEST_UNKNOWN)):
+            return False
+        if kind in b"ALC":  # the first of the data
+            return True
+    return False
+
+
+def _messages(data: bytes) -> Iterator[tuple[int, int, int]]:
+    """The kind of each, its size, and where it ends."""
+    place, header_at = _FILE_HEADER, struct.Struct("<HB").unpack_from
     while place + _MESSAGE_HEADER <= len(data):
-        place += _MESSAGE_HEADER + size_at(data, place)[0]
-    return place == len(data)
+        size, kind = header_at(data, place)
+        place += _MESSAGE_HEADER + size
+        yield kind, size, place
