@@ -236,3 +236,19 @@ def test_signals_at_their_own_rates():
     assert evaluate(close, trace, between="hold").verdict == "violated"
     assert explain(close, trace, between="linear").trace.time[[0, -1]].tolist() == [0.5, 3.5]
     assert evaluate(close, merged(series, interpolation=dict.fromkeys(series, "linear"))).verdict == "holds"
+
+
+def test_a_curved_term_is_followed_past_a_repeated_stamp():
+    trace = Trace([0, *[1] * 5, 2, 3], {"x": [*[1] * 6, -1, 2]}, between="linear")
+    assert evaluate("always(x * x > 0.01)", trace).robustness == pytest.approx(-0.01, abs=1e-6)
+    assert evaluate("always[0,2](integral[0,1](x) * x < 9)", trace).verdict == "holds"
+
+
+def test_prev_of_a_term_may_stand_beside_the_time():
+    trace = Trace([0, 1, 2], {"x": [1, 2, 3], "y": [1, 1, 1]}, between="linear")
+    assert evaluate("always(prev(x * y) - time <= 1)", trace).verdict == "holds"
+
+
+def test_time_is_no_label():
+    with pytest.raises(FalsumError, match="holds numbers"):
+        evaluate('always(prev(time) != "a")', Trace([0, 1], {}))

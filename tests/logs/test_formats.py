@@ -383,3 +383,8 @@ def test_damaged_notes_of_pandas_in_parquet_are_named(tmp_path):
     parquet.write_table(pa.table({"time": SLOW}, metadata={"pandas": "{"}), tmp_path / "a.parquet")
     with pytest.raises(FalsumError, match="damaged"):
         read_trace(tmp_path / "a.parquet")
+
+
+def test_runs_are_found_between_carriage_returns(tmp_path):
+    (tmp_path / "a.txt").write_bytes(b"time\tx\rRun 1/2\r0\t1\rRun 2/2\r0\t9\r")
+    assert read_trace(tmp_path / "a.txt", run=2)["x"].tolist() == [9]

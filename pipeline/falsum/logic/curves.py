@@ -80,11 +80,16 @@ class Algebra:
         return time[:size], both[0, :size], both[1, :size], whose[:size]
 
     def at(self, curve: Curve, time: np.ndarray) -> np.ndarray:
-        """Its vertices at other knots."""
+        """Its vertices at other knots. Where it repeats one more often, the last has the limit after all."""
         if curve.time is time:
             return curve.values
-        _, values, _, whose = self.align(curve, Curve(time, np.zeros((time.size, 3))))
-        return values[whose > 1]
+        numbered = Curve(time, np.arange(time.size, dtype=float).repeat(3).reshape(-1, 3))
+        _, values, numbers, whose = self.align(curve, numbered)
+        values = values[whose > 1]
+        if len(values) == time.size:
+            return values
+        firsts = np.flatnonzero(np.diff(numbers[whose > 1, 1], prepend=-1))
+        return np.column_stack([values[firsts, :2], values[np.append(firsts[1:], 0) - 1, 2]])
 
     def knots(self, time: np.ndarray, more: np.ndarray) -> np.ndarray:
         """The knots `time`, with those of `more` that lie between them. `more` need not be sorted."""

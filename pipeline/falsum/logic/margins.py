@@ -57,7 +57,8 @@ def margin_curve(
 
     def distances(knots: np.ndarray) -> np.ndarray:
         bounds = [algebra.at(curve, knots) for curve in timed]
-        return step.term_values(signals_at(knots), ..., bounds, current.unknown, clocks) - step.level
+        with np.errstate(all="ignore"):
+            return step.term_values(signals_at(knots), ..., bounds, current.unknown, clocks) - step.level
 
     for corner in _corners(step.term):
         values = term_values(corner, signals_at(time))

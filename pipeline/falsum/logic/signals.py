@@ -55,9 +55,9 @@ class SignalReader(f.Roles):
 
     def _array(self, name: str, signals: Mapping[str, Any]) -> np.ndarray:
         if name not in signals:
-            if name == "time":
-                return self._time
-            raise unknown_name("signal", name, map(str, signals))
+            if name != "time":
+                raise unknown_name("signal", name, map(str, signals))
+            signals = {name: self._time}
         if name in self.labels:
             values = as_array(signals[name])
             if values.dtype.kind == "f" and np.isnan(values).all():  # nothing but gaps

@@ -354,7 +354,7 @@ class Total(Windowed):
             unseen = now + high - np.maximum(now + low, end)
         beyond = 0.0 if current.clip else self.most if current.unknown > 0 else self.least
         if beyond and (overrun := unseen > slack).any():
-            with np.errstate(invalid="ignore"):
+            with np.errstate(all="ignore"):
                 known[:, overrun] += beyond * unseen[overrun]
             size[:, overrun] = np.maximum(size[:, overrun], abs(beyond) if math.isfinite(beyond) else 0)
         width = end - now if high == math.inf else np.full(now.shape, high - low)

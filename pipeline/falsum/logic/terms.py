@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from falsum.logic.formula import Arithmetic, Label, Number, Signal, Term, TimedTerm, timed_terms
+from falsum.logic.formula import Arithmetic, Label, Number, Signal, Term, TimedTerm, signal_names, timed_terms
 
 FUNCTIONS: dict[str, np.ufunc] = {
     "abs": np.abs,
@@ -101,11 +101,13 @@ def _apply_to_bounds(term: Arithmetic, bounds: list[Bounds]) -> Bounds:
     return np.where(sure, reduce(np.fmin, corners), -np.inf), np.where(sure, reduce(np.fmax, corners), np.inf)
 
 
-def term_error(term: Term, signals: Mapping[str, np.ndarray], errors: Mapping[str, float]) -> Any:
+def term_error(term: Term, signals: Mapping[Any, np.ndarray], errors: Mapping[str, float]) -> Any:
     """How far the term may be off at each sample, if the signals named in `errors` are off by that much."""
     match term:
         case Signal(name):
             return errors.get(name, 0.0)
+        case Arithmetic("prev") if term in signals:  # it comes as a signal of its own, without its parts
+            return max((errors.get(name, 0.0) for name in signal_names(term)), default=0.0)
         case Arithmetic("prev", (operand,)):
             return _delayed(term_error(operand, signals, errors))
         case Arithmetic(operator, operands) if operator not in ("floor", "ceil"):

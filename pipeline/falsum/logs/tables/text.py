@@ -91,9 +91,8 @@ class TextTable(Table):
 
     def _split_runs(self) -> None:
         data, above, start = self.runs.pop()
-        for earlier, run in pairwise(
-            re.split(f"(?m)^{_CAPTION}$".encode(), data[start:].replace(b"\r\n", b"\n"))
-        ):
+        parts = re.split(f"(?m)^{_CAPTION}$".encode(), re.sub(rb"\r\n?", b"\n", data[start:]))
+        for earlier, run in pairwise(parts if parts[1:] else [b"", *parts]):
             above += earlier.count(b"\n")
             self.runs.append(Body(run, above))
 
