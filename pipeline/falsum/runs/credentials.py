@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -31,7 +31,14 @@ _SECRET_VALUE = re.compile(
     r"|^(sk-|gh[opsu]_|github_pat_|glpat-|xox[abp]-|hf_|dapi|AKIA|eyJ)[\w.-]{16}"
 )
 _SECRET_IN_FILE = re.compile(_SECRET_VALUE.pattern.replace("|^", r"|\b"))
-_ASSIGNED = re.compile(r"""[:=](?=[ \t]*(?:["'][^"'\n]{6}|[^\s"'()\[\]]{6,200}\r?$))""", re.M)
+# A file may give a secret in any syntax, so the word alone counts. One with other meanings must be a key.
+_SECRET_WORD = re.compile(
+    r"passw(or)?d|passphrase|secret|credential|authori[sz]ation|(api|access|auth|licen[cs]e)[_ -]?(key|token)"
+    r"""|(token|pwd|\bpass|\bauth|(?-i:_KEY|_PASS))["'\]]*[ \t]*[:=>]""",
+    re.I,
+)
+# Keys, as in environ["NAME"], get("NAME") and {"NAME": ...}, and empty strings.
+_NO_VALUE = re.compile(r"""(\w\[|\bget(env)?\()["']\w+["']|["']\w+["']:|""|\'\'""")
 _USER_INFO = re.compile(r"(?<=://)([^\s/]*|[^\s/@:\[]*:(?!\d+/)[^\s@]*)@")
 _QUERY_ITEM = re.compile(r"(?<=[?&;])([\w.-]+)=[^\s&;'\"]*")
 _REFERENCE = re.compile(r"\$\{oc\.env:(\w+)\}")
@@ -43,20 +50,17 @@ def is_secret(name: str) -> bool:
     return bool(_SECRET_NAME.search(name))
 
 
-def holds_secret(content: str) -> bool:
-    """Whether a file has a secret of the environment or the settings in it, or what looks like one."""
+def holds_secret(content: bytes, is_python: bool = False) -> bool:
+    """Whether a file has a secret of the environment or the settings in it, or may have another."""
     known = _from_settings | _of_environment(tuple(os.environ.items()))
-    if any(secret in content for secret in known) or _SECRET_IN_FILE.search(content):
+    text = content.replace(b"\0", b"").decode(errors="replace")  # without them, UTF-16 reads as ASCII does
+    if any(secret in text for secret in known) or _SECRET_IN_FILE.search(text):
         return True
-    return any(
-        _SECRET_SETTING.search(name) or name.upper().endswith("TOKEN") for name in _names_given(content)
-    )
-
-
-def _names_given(content: str) -> Iterator[str]:
-    """What stands before each long word that is assigned, as in `password = "..."` or `password: ...`."""
-    for value in _ASSIGNED.finditer(content):
-        yield content[max(value.start() - 40, 0) : value.start()].rstrip(" \t'\"]")
+    if not is_python:
+        return bool(_SECRET_WORD.search(text))
+    # Code that only passes a secret on, as from the environment, spells out no text beside its name.
+    lines = re.sub(r"([(\\])\s*\n", r"\1", text).splitlines()
+    return any(re.search("[\"']", _NO_VALUE.sub("", line)) for line in lines if _SECRET_WORD.search(line))
 
 
 def conceal(value: Any) -> Any:

@@ -48,7 +48,7 @@ def packed(files: Mapping[str, str], archive: Path | None = None, limit: int = M
             break
         with suppress(OSError):
             content = Path(name).read_bytes()
-            if sha256(content).hexdigest() == files[name] and not holds_secret(content.decode("latin-1")):
+            if sha256(content).hexdigest() == files[name] and not holds_secret(content, name.endswith(".py")):
                 entries[name] = ZipInfo.from_file(name, strict_timestamps=False), content
                 room -= len(content)
     if len(entries) == before:

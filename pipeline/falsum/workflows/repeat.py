@@ -29,6 +29,7 @@ from falsum.workflows.track import DEFINED_IN_PYTHON
 
 REPEATS = "repeats"  # beside the runs, where `compare` does not take a repetition for its original
 MOST_LISTED = 20
+ONLY_KEPT_FILES = "Only the kept files are here. To work in your own directory, give --project DIR."
 
 
 @dataclass(frozen=True)
@@ -130,6 +131,7 @@ def repeat(
             if done.folder is None:
                 repeated[job.number] = RepeatedRun(there.label, None, done.failure)
                 differences += records.differences(there.info, None)
+                differences += [ONLY_KEPT_FILES] * (project is None)
                 continue
             here = Record.of(run := RunFolder(done.folder))
             first = records.first_difference(there, here) or (None, "")
