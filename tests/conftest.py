@@ -29,7 +29,7 @@ def own_logging():
 
 @pytest.fixture(autouse=True)
 def own_modules(monkeypatch):
-    """The users' modules that other tests imported would count among this test's model's sources."""
+    """The users' modules that other tests imported could count among this test's model's sources."""
     monkeypatch.setattr("falsum.systems.watching._at_import", {})
 
 

@@ -123,6 +123,16 @@ def test_a_file_that_was_not_kept_is_asked_for(project, monkeypatch):
         ("a.py", 'PASSWORD = "correct horse"'),
         ("a.py", 'os.environ["API_KEY"] = "abcdefgh"'),
         ("a.yaml", "user: me\r\ntoken: abcdefgh\r\n"),
+        ("a.py", 'API_KEY: str = "abcdefgh"'),
+        ("a.py", 'PASSWORD = os.environ.get("PW", "abcdefgh")'),
+        ("a.py", 'PASSWORD = (\n    "abc"\n)'),
+        ("a.py", 'login({"password": "supersecret"})'),
+        ("a.ini", "password = abcdefgh  ; the lab's"),
+        ("a.xml", "<password>abcdefgh</password>"),
+        ("a.txt", "Server=db;Pwd=abcdefgh;Timeout=3 s"),
+        ("a.json", '{"pass": "abcdefgh"}'),
+        ("a.sh", 'SIM_KEY="abcdefgh"'),
+        ("a.cfg", "password abcdefgh".encode("utf-16")),
         ("a.py", "url = 'https://me:pw@example.org'"),
         ("a.py", "login('ghp_0123456789abcdef0123')"),
     ],
@@ -130,6 +140,33 @@ def test_a_file_that_was_not_kept_is_asked_for(project, monkeypatch):
 def test_secrets_and_outside_files_stay(name, content):
     write(name, content)
     assert packed({name: digest(name)}) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.py", 'token = os.getenv("SIM_TOKEN", "")\nconnect(token=token)\nstate["token"] = 3'),
+        ("a.yaml", "low_pass: 3\nbypass: true\ntokens: 4\nkey: a"),
+    ],
+)
+def test_files_without_a_secret_travel(name, content):
+    write(name, content)
+    assert packed({name: digest(name)})
+
+
+def test_a_process_keeps_the_modules_of_its_strategies_and_models_apart():
+    write("other.py", "from sim.plant import model")
+    write("alone.py", FILES["sim/plant.py"])
+    try:
+        falsum.run(WORDS, "model=other:model", "budget=1")
+        later = falsum.run(WORDS, "model=alone.py:model", "budget=1").run.info
+        again = falsum.run(WORDS, "model=other:model", "strategy=random", "budget=1").run.info
+    finally:
+        for name in "other", "sim", "sim.plant":
+            sys.modules.pop(name, None)
+    assert {*later["sources"]} == {"alone.py", "data/gain.txt"}
+    assert {*later["strategy_sources"]} == {"mine.py", "repeat_steps.py"}
+    assert {*again["sources"]} == {"other.py", "sim/plant.py", "data/gain.txt"}
 
 
 def test_large_and_edited_files_stay():

@@ -15,7 +15,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from falsum.errors import FalsumError, found_above, unknown_name
-from falsum.systems.watching import watching
+from falsum.systems.watching import note_module, watching
 
 _OWN_CODE = str(Path(__file__).parent)
 _loaded: dict[str, bytes] = {}  # the source from which each file's module was made
@@ -77,6 +77,7 @@ def printable(text: str) -> str:
 
 
 def _import(name: str) -> ModuleType:
+    note_module(name)
     with _searching(Path.cwd()):
         try:
             return import_module(name)

@@ -16,6 +16,7 @@ from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from importlib.resources import files
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 Files = dict[str, str]  # a SHA-256 for each absolute path, or WRITTEN
@@ -29,6 +30,8 @@ _EVENTS = {"open", "exec", "import", "ctypes.dlopen", "os.rename", "os.system", 
 
 _watches: list["_Watch"] = []
 _at_import: dict[str, Files] = {}  # what each module's file opened as it ran, which happens once a process
+_mentions: dict[str, set[str]] = {}  # the words in each module's code, and so the modules that it may import
+_referred: set[str] = set()  # the words of the modules' names that any block was given
 _written: set[str] = set()
 _inside_hook = threading.local()
 
@@ -47,6 +50,12 @@ def watching(loading: bool = False) -> Iterator[Files]:
     finally:
         _watches.remove(watch)
         watch.finish(loading)
+
+
+def note_module(name: str) -> None:
+    """The watched blocks use this module, though an earlier import may leave nothing to observe."""
+    for words in _referred, *(watch.words for watch in _watches):
+        words.update(name.split("."))
 
 
 def join(versions: str, more: str) -> str:
@@ -75,11 +84,12 @@ def _digest(path: str, *version: int) -> str:
 class _Watch:
     def __init__(self) -> None:
         self.files: Files = {}
+        self.words: set[str] = set()  # of the names of modules that it was given
         self.first_program: float | None = None  # when the block first started another program
 
     def finish(self, loading: bool) -> None:
         if loading:
-            for module in [*self.files, *_importable_modules()]:
+            for module in self._modules_in_use():
                 add(self.files, _at_import.get(module, {}))
         for path in list(self.files):
             try:
@@ -91,14 +101,38 @@ class _Watch:
             if self.first_program and self.first_program - _CLOCK_TICK < modified <= time.time():
                 self.files[path] = WRITTEN  # by that program
 
+    def _modules_in_use(self) -> list[str]:
+        """Its own and those that they name. One that nothing names was imported in some unseen way, and may
+        be anyone's. The rest belong to another model or strategy that this process has loaded."""
+        others, named = _importable_modules(), _referred.union(*_mentions.values())
+        words = self.words | (set(others.values()) - named)
+        used: list[str] = []
+        found = list(self.files)
+        while True:
+            used += found
+            words.update(*(_mentions.get(path, ()) for path in found))
+            if not (found := [path for path, word in others.items() if word in words and path not in used]):
+                return used
 
-def _importable_modules() -> list[str]:
-    """The files of the user's modules that `import` would not run again."""
+
+def _importable_modules() -> dict[str, str]:
+    """The files of the user's modules that `import` would not run again, with the last word of each name."""
     if not _at_import:
-        return []
-    modules = [module for name, module in list(sys.modules.items()) if not name.startswith("_falsum_")]
-    paths = (vars(module).get("__file__") for module in modules if type(module) is type(sys))
-    return [path for path in paths if path in _at_import]
+        return {}
+    modules = {name: module for name, module in list(sys.modules.items()) if type(module) is type(sys)}
+    return {
+        path: name.rpartition(".")[2]
+        for name, module in modules.items()
+        if (path := vars(module).get("__file__")) in _at_import and not name.startswith("_falsum_")
+    }
+
+
+def _words(code: CodeType) -> Iterator[str]:
+    for item in *code.co_names, *code.co_consts:
+        if isinstance(item, CodeType):
+            yield from _words(item)
+        elif isinstance(item, str):
+            yield from item.replace(":", ".").split(".")
 
 
 @cache
@@ -129,6 +163,7 @@ def _observe(event: str, arguments: tuple[Any, ...]) -> None:
         case "exec", (code,):  # a module, whose source is not opened if its bytecode is cached
             if path := _users_path(getattr(code, "co_filename", None)):
                 _at_import[path] = {path: digest(path)}
+                _mentions[path] = set(_words(code))
                 _note(path)
         case "os.system", _:
             _note_program()
