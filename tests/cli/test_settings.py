@@ -221,3 +221,15 @@ def test_list_shows_signals_and_a_users_files(falsum):
     ):
         assert text in out
     assert "cc1" not in falsum("list", "transmission").out
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["model=ramp.py:model", "model=transmission"],
+        ["strategy=ramp.py:Drift", "strategy=random"],
+        ["strategy=random", "strategy=ramp.py:Drift"],
+    ],
+)
+def test_the_later_of_two_choices_wins(words):
+    assert compose(words) == compose(words[-1])

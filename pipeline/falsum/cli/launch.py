@@ -15,7 +15,7 @@ from falsum.errors import FalsumError, unknown_name
 from falsum.runs.credentials import conceal
 from falsum.workflows.config.compose import to_config
 from falsum.workflows.config.hydra_bridge import composed
-from falsum.workflows.config.overrides import is_sweep, translate
+from falsum.workflows.config.overrides import is_sweep, translate_all
 from falsum.workflows.jobs import run_config
 from falsum.workflows.session import Completed
 
@@ -29,7 +29,7 @@ class _Parser(argparse.ArgumentParser):
 
 def launch(words: list[str]) -> int:
     flags = _parse(words)
-    overrides = [translate(word, flags.multirun) for word in flags.overrides]
+    overrides = translate_all(flags.overrides, flags.multirun)
     if flags.info:
         run_hydra(lambda settings: math.nan, [*overrides, f"--info={flags.info}"])
         return 0

@@ -12,7 +12,7 @@ from falsum.runs.sources import search_code, sources
 from falsum.runs.trials import digest
 from falsum.workflows.config.compose import to_config
 from falsum.workflows.config.hydra_bridge import composed, plain
-from falsum.workflows.config.overrides import translate
+from falsum.workflows.config.overrides import translate_all
 from falsum.workflows.config.settings import Config
 from falsum.workflows.search import with_initial_inputs
 
@@ -64,7 +64,7 @@ def plan(config: Config, overrides: Sequence[str]) -> Plan:
     code, trials = search_code(), dict[str, Planned]()
     for row, cell in enumerate(cells):
         words = [*overrides, *cell, "study=null"]
-        for trial in _configs([translate(word) for word in words], seeds):
+        for trial in _configs(translate_all(words), seeds):
             settings: dict[str, Any] = trial.to_dict() | {"tracking": None}
             key = digest([settings, sources(trial.model), sources(trial.strategy), code])
             tags = {group: str(settings[group].get("name", "")) for group in AXES.values()}

@@ -10,14 +10,20 @@ from falsum.errors import FalsumError
 from falsum.workflows.config.choices import complete
 from falsum.workflows.config.groups import options
 from falsum.workflows.config.hydra_bridge import composed, job_overrides, plain, plain_errors
-from falsum.workflows.config.overrides import GROUPS, SHORT_FOR_REQUIREMENT, Overrides, as_words, translate
+from falsum.workflows.config.overrides import (
+    GROUPS,
+    SHORT_FOR_REQUIREMENT,
+    Overrides,
+    as_words,
+    translate_all,
+)
 from falsum.workflows.config.reader import read_formula, read_yaml
 from falsum.workflows.config.settings import Config
 
 
 def compose(*overrides: Overrides) -> Config:
     """The settings that `run` would use for these `overrides`, checked and resolved. Nothing is run."""
-    with composed([translate(word) for word in as_words(overrides)]) as settings:
+    with composed(translate_all(as_words(overrides))) as settings:
         return to_config(settings)
 
 

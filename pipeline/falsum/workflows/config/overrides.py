@@ -45,6 +45,16 @@ def _literal(value: Any) -> str:
     return "null" if value is None else str(value)
 
 
+def translate_all(words: Sequence[str], sweep: bool = False) -> list[str]:
+    """Of two choices in a group the later wins. Left to Hydra, a path would merge with an option's file."""
+    overrides = [translate(word, sweep) for word in words]
+    choices = [re.match(r"\+*(model|requirement|strategy)=(?!\{)", word) for word in words]
+    last = {choice[1]: choice for choice in choices if choice}
+    return [
+        one for one, choice in zip(overrides, choices, strict=True) if not choice or choice is last[choice[1]]
+    ]
+
+
 def translate(word: str, sweep: bool = False) -> str:
     override = _translate(word, sweep)
     parsed = _parsed(override)
