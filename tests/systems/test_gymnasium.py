@@ -179,3 +179,17 @@ def test_targets_may_be_nested_and_info_gives_outputs():
     for target, message in ("vehicle.sped", "Did you mean 'speed'"), ("cars[2].speed", "2 entries"):
         with pytest.raises(falsum.FalsumError, match=message):
             road(speed=target)
+
+
+def test_a_reset_function_may_reset_with_options():
+    def reset(env, start):
+        return env.reset(options={"low": start, "high": start})[0]
+
+    trace = cartpole(reset=reset, parameters={"start": (0, 0.2)}).simulate(start=0.125)
+    assert trace["observation[0]"][0] == 0.125
+
+
+@pytest.mark.parametrize("reset", [lambda env: env.reset(), lambda env: None])
+def test_a_reset_function_returns_the_observation_alone(reset):
+    with pytest.raises(falsum.FalsumError, match="observation alone"):
+        cartpole(reset=reset, parameters={"gravity": (9, 10)}).simulate(gravity=9)

@@ -93,12 +93,19 @@ class Episode(Steppable):
         own_reset, seed = core.reset, parameters.pop("seed", 0)
 
         def reset(*, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
+            core.reset = own_reset  # which the user's function may call too, with options of its own
+            try:
+                return searched_reset(seed, options)
+            finally:
+                core.reset = reset
+
+        def searched_reset(seed: int | None, options: Any) -> tuple[Any, Any]:
             observation, info = own_reset(seed=seed, options=options)
             changed = self.set(core, parameters)
             info = {} if changed or self.reset else info  # it would tell of the state before
             if self.reset:
                 untargeted = {name: value for name, value in parameters.items() if name not in self.targets}
-                return self.reset(core, **untargeted), info
+                return _only_observation(core, self.reset(core, **untargeted)), info
             return (_observation_after(changed, core, observation) if changed else observation), info
 
         if hasattr(self.policy, "reset"):
@@ -117,6 +124,13 @@ class Episode(Steppable):
                 target.set(core, values[name])
                 changed.append(target)
         return changed
+
+
+def _only_observation(core: Any, returned: Any) -> Any:
+    with_info = isinstance(returned, tuple) and len(returned) == 2 and isinstance(returned[1], dict)
+    if returned is None or (with_info and not isinstance(core.observation_space, gymnasium.spaces.Tuple)):
+        raise FalsumError("'reset' must return the first observation alone, as in `return env.reset()[0]`.")
+    return returned
 
 
 def _observation_after(changed: list[Target], core: Any, before: Any) -> Any:
