@@ -22,6 +22,7 @@ def simulate(function, **options):
         lambda t, u: {"y": (u * t).astype(int)},
         lambda t, u: {"y": (u * t)[:, None]},
         lambda t, u: pd.Series(u * t, name="y"),
+        lambda t, u: pd.DataFrame({"y": u * t}, index=t),
         lambda t, u: pd.DataFrame({"time": t, "y": u * t}),
         lambda t, u: {"time": t**2 / 4, "y": 2 * t**2 / 4},  # as many stamps as t, but others
         lambda t, u: {"Time": t**2 / 4, "y": 2 * t**2 / 4},
@@ -49,6 +50,9 @@ def test_a_signal_may_be_called_t_or_if_declared_time():
         (lambda t, u: {"y": u.max()}, "each of the 5 time stamps in t"),
         (lambda t, u: {"time": [0, 4], "y": u}, "each of the 2 time stamps that were returned"),
         (lambda t, u: pd.DataFrame(np.c_[u, u], columns=["y", "y"]), "2 outputs are called 'y'"),
+        (lambda t, u: pd.DataFrame({"y": u}, index=t**2 / 4), "index that differs from t"),
+        (lambda t, u: {"y": pd.Series(u, index=t**2 / 4)}, "index that differs from t"),
+        (lambda t, u: {"time": pd.to_timedelta(t, "s"), "y": u}, "dates or durations"),
         (lambda t, u: {"time": t[::-1], "y": u}, "numbers that never fall"),
     ],
 )

@@ -256,7 +256,9 @@ class Model:
             outputs, is_short = self._outputs(arguments, length, shortcuts, loop)
         except (SimulationError, AssertionError) as error:
             return self.described(self._stopped_trace(given, error))
-        trace = self.described(self._reader.read(given, signals_of(outputs), SHORT if is_short else None))
+        trace = self.described(
+            self._reader.read(given, signals_of(outputs, self.time), SHORT if is_short else None)
+        )
         return loop.closed(trace) if loop else trace
 
     def start(self, /, **parameters: Any) -> Any:
@@ -290,7 +292,9 @@ class Model:
         reason = printable(str(error)) if isinstance(error, SimulationError) else describe(error)
         asserted = isinstance(error, ModelAssertionError | AssertionError)
         returned = getattr(error, "outputs", None)
-        outputs = {} if returned is None else signals_of(returned) if self.timed else scalars_of(returned)
+        outputs = {}
+        if returned is not None:
+            outputs = signals_of(returned, self.time) if self.timed else scalars_of(returned)
         has_rows = any(signal.size for signal in outputs.values())
         if self.timed and has_rows:
             trace: Trace = self._reader.read(given, outputs, reason)

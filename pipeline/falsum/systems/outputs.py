@@ -12,14 +12,15 @@ from falsum.logic.trace import as_array
 CLOCKS = ("time", "Time", "TIME")
 
 
-def signals_of(returned: Any) -> dict[str, np.ndarray]:
-    """From a mapping, a pandas DataFrame or a named Series.
+def signals_of(returned: Any, samples: np.ndarray | None = None) -> dict[str, np.ndarray]:
+    """From a mapping, a pandas DataFrame or a named Series, for a model with these `samples`.
 
     The arrays are copies, since a simulator may write its next results into the same ones.
     """
-    signals = [
-        pair for name, signal in _columns(returned).items() for pair in _split(name, as_signal(name, signal))
-    ]
+    columns = _columns(returned)
+    if samples is not None and not any(clock in columns for clock in (*CLOCKS, "t")):
+        _refuse_other_index(columns, samples)
+    signals = [pair for name, signal in columns.items() for pair in _split(name, as_signal(name, signal))]
     refuse_twins([name for name, _ in signals])
     return dict(signals)
 
@@ -69,6 +70,20 @@ def _columns(returned: Any) -> Mapping[str, Any]:
     return returned
 
 
+def _refuse_other_index(columns: Mapping[str, Any], samples: np.ndarray) -> None:
+    """Pandas numbers its rows with integers. An index of floats may be the time, so it is not dropped."""
+    for name, column in columns.items():
+        if hasattr(column, "reset_index") and (column.index.dtype.kind == "f" or column.index.name in CLOCKS):
+            index, wanted = column.index.to_numpy(), samples[: len(column)]
+            if index.dtype.kind in "fiu" and not (
+                index.shape == wanted.shape and np.allclose(index, wanted, atol=0)
+            ):
+                raise FalsumError(
+                    f"Output '{name}' has an index that differs from t. If that is its time, return it as "
+                    "'time'. If not, drop it with reset_index(drop=True)."
+                )
+
+
 def as_signal(name: str, signal: Any) -> np.ndarray:
     try:
         values = as_array(signal).copy()
@@ -81,6 +96,8 @@ def as_signal(name: str, signal: Any) -> np.ndarray:
             return values[:, 0] if values.shape[1:] == (1,) else values
     except (TypeError, ValueError):
         pass
+    if name in CLOCKS:
+        raise FalsumError(f"Output '{name}' must be an array of numbers, not of dates or durations.")
     raise FalsumError(f"Output '{name}' must be an array of real numbers, Booleans or text labels.")
 
 
