@@ -152,3 +152,9 @@ def test_a_tiny_space_in_which_all_runs_agree(budget, margin):
     region = falsum.failure_region(problem.model, FORMULA, budget)
     assert region.simulations == budget and bool(region.counterexamples) == (margin < 0)
     assert region.to_json()["verdict"] == ("violated" if margin < 0 else "unknown")
+
+
+def test_repeated_inputs_are_not_counted_as_safe_simulations():
+    model = falsum.Model(lambda on: {"y": float(on)}, parameters={"on": bool})
+    region = falsum.failure_region(model, "y < 0.5", budget=8)
+    assert region.sentence.startswith("8 simulations showed 1 different input to violate")

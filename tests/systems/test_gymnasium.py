@@ -189,7 +189,7 @@ def test_a_reset_function_may_reset_with_options():
     assert trace["observation[0]"][0] == 0.125
 
 
-@pytest.mark.parametrize("reset", [lambda env: env.reset(), lambda env: None])
+@pytest.mark.parametrize("reset", [lambda env, gravity: env.reset(), lambda env, gravity: None])
 def test_a_reset_function_returns_the_observation_alone(reset):
     with pytest.raises(falsum.FalsumError, match="observation alone"):
         cartpole(reset=reset, parameters={"gravity": (9, 10)}).simulate(gravity=9)

@@ -127,13 +127,12 @@ class Region(Answer):
 
     @property
     def sentence(self) -> str:
-        if self.result.counterexamples and not self.modes:
-            return f"{len(self.result.counterexamples)} of {self.simulations} simulations violated."
-        if not self.modes:
+        if not (found := len(self.result.counterexamples)):
             return f"None of {self.simulations} simulations violated, which does not show that no input does."
-        violations, modes = len(self.result.counterexamples), len(self.modes)
-        kinds = counted(modes, "failure mode")
-        return f"{violations} of {self.simulations} simulations violated, in {kinds}."
+        count = f"{found} of {self.simulations} simulations violated"
+        if found < sum(run.violated for run in self._learner.observations):  # as when few inputs exist
+            count = f"{self.simulations} simulations showed {counted(found, 'different input')} to violate"
+        return f"{count}, in {counted(len(self.modes), 'failure mode')}." if self.modes else f"{count}."
 
     def _examples(self) -> dict[str, Simulation]:
         return {f"mode {number}": mode.runs[0] for number, mode in enumerate(self.modes, 1)}
