@@ -244,6 +244,12 @@ def test_a_claim_is_not_counted_among_the_processes(promela):
     assert "_nr_pr" in result.caveats[0].message
 
 
+@needs_spin
+def test_a_trace_that_seems_to_meet_the_formula_says_why(promela):
+    result = promela("bit g; active proctype p() { atomic { g = 1; g = 0 } }", "<> g", "[] g")
+    assert [(one.verdict, len(one.notes)) for one in result[2:]] == [("violated", 1), ("violated", 0)]
+
+
 def test_without_spin_it_says_how_to_install_it(monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(FalsumError, match="apt install spin"):

@@ -44,6 +44,10 @@ _NOT_COUNTED = Caveat(
     "process-count",
     "_nr_pr counts only the model's processes. SPIN alone adds one for a claim, so its verdict can differ.",
 )
+_NOT_SHOWN = (
+    "The values listed do not show the violation. A formula does not see the states inside an atomic "
+    "sequence, and SPIN's replay can give pc_value and timeout other values than its search did."
+)
 
 Announce = Callable[[PropertyResult], None]
 
@@ -228,7 +232,8 @@ class _Checker:
                 return replace(result, notes=("The trail is too long to replay within the budget.",))
             formula = _as_tree(result.text, trail.trace) if result.kind == "LTL" else None
             reason = _sentence(conclusion.reason, trail, claim)
-            result = replace(result, counterexample=trail.trace, reason=reason, formula=formula)
+            notes = (_NOT_SHOWN,) if formula and _is_met(formula, trail.trace) else ()
+            result = replace(result, counterexample=trail.trace, reason=reason, formula=formula, notes=notes)
         return replace(result, seconds=time.monotonic() - self.started)
 
     def _trail(self) -> Trail:
@@ -260,6 +265,14 @@ def _sentence(error: str, trail: Trail, claim: str | None) -> str:
         if step.statement.startswith("assert"):
             return f"process {step.process} failed {step.statement} at {step.line}"
     return error
+
+
+def _is_met(formula: Formula, trace: Trace) -> bool:
+    from falsum.logic.monitor import evaluate
+
+    with suppress(FalsumError):  # such as a label that SPIN has given as a number
+        return evaluate(formula, trace).verdict == Verdict.HOLDS
+    return False
 
 
 def _as_tree(text: str, trace: Trace) -> Formula | None:
