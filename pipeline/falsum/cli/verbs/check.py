@@ -8,7 +8,8 @@
 SMV files are NuSMV's, unchanged. Promela needs SPIN and gcc. To record and sweep checks,
 run them as experiments: falsum model=mutex.smv strategy=bdd
 Exit status: 0 if every property holds, 1 for a violation, 2 for a bad model, and 3 if
-one is unknown, if its condition can never be met, or if there is none.
+one is unknown, if its condition can never be met or is left open by --vacuity full, or
+if there is none.
 """
 
 import argparse
