@@ -189,3 +189,14 @@ def test_a_gate_that_passes_names_a_condition_that_was_never_met(falsum, words):
     formula = "formula=always(y > 100 implies u < 0)"
     status, _, err = falsum(*words, *LEAN, RAMP[0], formula, "budget=5", "isolate=false", "gate=true")
     assert status == 0 and "no simulation met the condition eventually(y > 100)" in err
+
+
+def test_a_gate_finds_counterexamples_in_subfolders(falsum):
+    falsum(*LEAN, RAMP[0], "formula=always(y < 1)", "isolate=false")
+    stored = (only_run().path / "counterexamples/1.json").read_text()
+    write("regressions/brakes/wet/late.json", stored)
+    write("regressions/brakes/notes.json", "{}")
+    write("runs/repeats/again/late.json", stored)
+    for place in "regressions", "runs":
+        status, out, _ = falsum("replay", place, "--gate", "isolate=false")
+        assert status == 1 and "1 counterexample: 1 still violated" in out

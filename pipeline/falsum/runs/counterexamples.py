@@ -15,7 +15,7 @@ from falsum.logic.cells import as_text
 from falsum.logic.formula import Formula
 from falsum.logic.trace import Trace
 from falsum.questions.shrinking.shrink import Shrunk
-from falsum.runs.folder import FORMAT, INFO, TRACES, RunFolder
+from falsum.runs.folder import FORMAT, INFO, REPEATS, TRACES, RunFolder, find_runs
 from falsum.runs.observations import load_trace, save_trace
 from falsum.runs.origins import shared_subject
 from falsum.runs.sharing import shareable_text
@@ -134,8 +134,7 @@ def _cell(label: Any) -> str:
 def counterexample_files(path: str | Path) -> list[Path]:
     """The file itself, or those of a run, or of a folder of either."""
     if Path(path).is_dir() and not Path(path, INFO).exists():
-        patterns = ("*.json", f"{FOLDER}/*.json", f"*/{FOLDER}/*.json")
-        return sorted(file for pattern in patterns for file in Path(path).glob(pattern))
+        return sorted([*Path(path).glob("*.json"), *_nested_files(Path(path))])
     if Path(path).is_file():
         return [Path(path)]
     if Path(path).suffix == ".json":
@@ -143,6 +142,19 @@ def counterexample_files(path: str | Path) -> list[Path]:
     return sorted(
         (RunFolder.open(path).path / FOLDER).glob("*.json"), key=lambda file: (len(file.name), file)
     )
+
+
+def _nested_files(folder: Path) -> Iterator[Path]:
+    """At any depth, since a gate must miss none. Hidden folders and repetitions hold only copies."""
+    has_runs = bool(find_runs(folder))
+    for inner in folder.iterdir():
+        if not inner.is_dir() or inner.name.startswith(".") or (has_runs and inner.name == REPEATS):
+            continue
+        if (inner / INFO).exists():
+            yield from inner.glob(f"{FOLDER}/*.json")
+        elif not folder.resolve().is_relative_to(inner.resolve()):  # a link may lead in a circle
+            yield from (file for file in inner.glob("*.json") if b'"stimulus"' in file.read_bytes())
+            yield from _nested_files(inner)
 
 
 def read_counterexample(path: Path) -> dict[str, Any]:

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 RUNS = "runs"
+REPEATS = "repeats"  # beside the runs, where `compare` does not take a repetition for its original
 INFO, CONFIG, RESULT, LOCK = "run.json", "config.yaml", "result.json", ".lock"
 TRACES = "traces"
 STARTUP = "startup_seconds"  # in run.json: the part of the result's seconds that went on getting ready

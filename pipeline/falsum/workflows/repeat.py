@@ -12,7 +12,7 @@ from falsum.errors import FalsumError
 from falsum.nested import flattened, merged
 from falsum.plurals import counted
 from falsum.runs import records
-from falsum.runs.folder import RUNS, RunFolder
+from falsum.runs.folder import REPEATS, RUNS, RunFolder
 from falsum.runs.origins import composed_again
 from falsum.runs.project import ARCHIVE, in_project, kept_names, relocated, unpack
 from falsum.runs.records import STUDIES, TRIALS, Record, study_folder
@@ -27,7 +27,6 @@ from falsum.workflows.session import Listener, Session
 from falsum.workflows.study_workers import processes_for, run_all
 from falsum.workflows.track import DEFINED_IN_PYTHON
 
-REPEATS = "repeats"  # beside the runs, where `compare` does not take a repetition for its original
 MOST_LISTED = 20
 ONLY_KEPT_FILES = "Only the kept files are here. To work in your own directory, give --project DIR."
 
@@ -139,7 +138,7 @@ def repeat(
                 there.label, run, None, records.changed_outcome(there, here), *first
             )
             differences += records.differences(there.info, here.info)
-            differences += _timing(there.config) if first[0] else ()
+            differences += _excuses(there) if first[0] else ()
     differences += (f"The setting {key} was given anew." for key, _ in flattened(changes))
     return Repetition([repeated[i] for i in sorted(repeated)], list(dict.fromkeys(differences)), folder)
 
@@ -189,8 +188,11 @@ def _require_files(source: Path, originals: Sequence[Record]) -> None:
         )
 
 
-def _timing(config: Mapping[str, Any]) -> Iterator[str]:
-    """The settings under which no two runs need be alike, even on one machine."""
+def _excuses(original: Record) -> Iterator[str]:
+    """Why a repetition need not be like it, even on one machine."""
+    config = original.config
+    if original.info.get("resumed"):
+        yield "The original was resumed. If its budget changed then, it may have taken another course."
     if config.get("workers", 1) > 1 or config.get("cluster"):
         yield "With several workers, the order of simulations depends on their timing."
     if config.get("timeout") or config["budget"].get("seconds"):
