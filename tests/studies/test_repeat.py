@@ -105,6 +105,15 @@ def test_a_study_repeats_from_its_own_folder(project, capsys):
         assert words in out
 
 
+@pytest.mark.slow
+def test_a_repetition_takes_the_command_lines_short_forms():
+    run = falsum.run(WORDS).run
+    again = falsum.repeat(run, "formula=always(y < 2)", "strategy=sobol", "budget=3").runs[0].run
+    assert (again.config["strategy"]["name"], again.result["verdict"]) == ("sobol", "unknown")
+    with pytest.raises(falsum.FalsumError, match="--runs"):
+        falsum.repeat(run, "tracking.dir=runs")
+
+
 def test_a_file_that_was_not_kept_is_asked_for(project, monkeypatch):
     monkeypatch.setenv("SIM_TOKEN", "hunter2hunter2")
     write("repeat_steps.py", "STEP = 0.1  # hunter2hunter2")
@@ -119,6 +128,9 @@ def test_a_file_that_was_not_kept_is_asked_for(project, monkeypatch):
         (".ssh/config", "Host"),
         ("credentials.json", "{}"),
         ("server.pem", "x"),
+        ("license.dat", "x"),
+        ("keys.json", "x"),
+        ("prod.env.local", "x"),
         ("../outside.py", "x = 1"),
         ("a.py", 'PASSWORD = "correct horse"'),
         ("a.py", 'os.environ["API_KEY"] = "abcdefgh"'),

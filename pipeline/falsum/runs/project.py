@@ -17,7 +17,8 @@ from falsum.runs.sources import PLANT
 ARCHIVE = ".project.zip"  # the dot keeps it out of MLflow
 MOST_BYTES = 10_000_000  # before compression
 MOST_BYTES_OF_MANY = 1_000_000  # for each run of a sweep or a study
-_KEY_FILES = {".env", ".pem", ".key", ".p12", ".pfx", ".lic"}
+_KEY_FILES = {".env", ".pem", ".key", ".p12", ".pfx", ".lic", ".ppk", ".jks"}
+_KEY_WORDS = {"key", "keys", "license", "licence", "licenses", "licences"}  # in the name of a data file
 
 Entries = dict[str, tuple[ZipInfo, bytes]]
 
@@ -62,7 +63,12 @@ def packed(files: Mapping[str, str], archive: Path | None = None, limit: int = M
 def _may_travel(path: Path) -> bool:
     private = any(part.startswith(".") or is_secret(Path(part).stem) for part in path.parts)
     inside = path.resolve().is_relative_to(Path.cwd().resolve())  # a link may lead out
-    return path.is_file() and inside and not private and path.suffix.lower() not in _KEY_FILES
+    return path.is_file() and inside and not private and not _is_key_file(path)
+
+
+def _is_key_file(path: Path) -> bool:
+    words = () if path.suffix == ".py" else re.findall("[a-z]+", path.name.lower())
+    return bool(_KEY_FILES.intersection(map(str.lower, path.suffixes)) or _KEY_WORDS.intersection(words))
 
 
 def kept_names(archive: Path) -> list[str]:

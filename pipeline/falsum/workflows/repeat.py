@@ -17,9 +17,9 @@ from falsum.runs.origins import composed_again
 from falsum.runs.project import ARCHIVE, in_project, kept_names, relocated, unpack
 from falsum.runs.records import STUDIES, TRIALS, Record, study_folder
 from falsum.runs.sharing import restored
-from falsum.workflows.config.choices import texts
+from falsum.workflows.config.choices import expand, texts
 from falsum.workflows.config.compose import read_changes, users_config
-from falsum.workflows.config.overrides import Overrides, as_words
+from falsum.workflows.config.overrides import SHORT_FOR_REQUIREMENT, Overrides, as_words
 from falsum.workflows.config.settings import Config
 from falsum.workflows.jobs import run_job
 from falsum.workflows.search import run_trial
@@ -161,7 +161,7 @@ def _config(record: Record, changes: Mapping[str, Any], root: Path, folder: Path
     stored = relocated(record.config, record.files) | {"cluster": None}
     stored["tracking"] = {"dir": str(folder), "mlflow": False}
     originals = composed_again(record.info.get("overrides"), users_config)
-    settings = restored(merged(stored, changes), [lambda: RunFolder(root / record.name).config, *originals])
+    settings = restored(_changed(stored, changes), [lambda: RunFolder(root / record.name).config, *originals])
     if str(settings["model"]["name"]).endswith(DEFINED_IN_PYTHON):
         raise FalsumError(
             f"The model of {record.name} was defined in Python, so its folder cannot load it. "
@@ -171,6 +171,21 @@ def _config(record: Record, changes: Mapping[str, Any], root: Path, folder: Path
         if section.get("reuse"):
             section["reuse"] = [_reused(str(name), root) for name in texts(section["reuse"])]
     return Config.of(settings)
+
+
+def _changed(stored: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """With the command line's short forms."""
+    settings = dict(stored)
+    for key, value in changes.items():
+        if key == "tracking":
+            raise FalsumError("'tracking' cannot be changed. --runs says where a repetition goes.")
+        if key in ("strategy", "parameterization") and isinstance(value, str):
+            settings[key] = expand(key, {"name": value})
+        else:
+            settings = merged(
+                settings, {"requirement": {key: value}} if key in SHORT_FOR_REQUIREMENT else {key: value}
+            )
+    return settings
 
 
 def _reused(name: str, root: Path) -> str:
