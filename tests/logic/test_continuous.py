@@ -1,4 +1,5 @@
 import json
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -252,3 +253,13 @@ def test_prev_of_a_term_may_stand_beside_the_time():
 def test_time_is_no_label():
     with pytest.raises(FalsumError, match="holds numbers"):
         evaluate('always(prev(time) != "a")', Trace([0, 1], {}))
+
+
+def test_a_column_of_objects_is_left_alone():
+    trace = Trace([0, 1], {"x": [1, 9], "source": [object(), None]}, between="linear")
+    assert explain("always(x < 5)", trace).evaluation.verdict == "violated"
+
+
+def test_dates_with_a_zone_become_seconds():
+    dates = [datetime.fromisoformat(f"2024-03-31T{clock}") for clock in ("01:59+01:00", "03:00+02:00")]
+    assert Trace(dates, {}).time.tolist() == [0, 60]

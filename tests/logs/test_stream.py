@@ -108,3 +108,8 @@ def test_later_labels_may_look_like_numbers_or_gaps(follow):
     rows = ["time,mode\n", "0,idle\n", "1,none\n", "2,none\n", "3,4\n", "4,7\n"]
     assert follow("always(mode != '7')", rows) == (1, 0)
     assert follow("always(mode != 'trip')", rows) == (0, 0)
+
+
+def test_closed_standard_input_is_named(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "stdin", None)
+    assert main(["monitor", "always(x < 5)", "-"]) == 2 and "closed" in capsys.readouterr().err

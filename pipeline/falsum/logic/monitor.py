@@ -116,6 +116,8 @@ def robustness(
     It raises FalsumError if the verdict is open and the formula reads a NaN, needs a longer trace, or has no
     finite bound.
     """
+    if not hasattr(signals, "keys"):  # a DataFrame is no Mapping
+        raise FalsumError(f"The signals are a mapping from names to values, not {type(signals).__name__}.")
     monitor = _monitor(formula, time, between=between)
     (result,) = monitor.evaluate(signals)
     if not result.reason:

@@ -20,6 +20,8 @@ def merged(
     interpolation: Mapping[str, str] | None = None,
 ) -> Trace:
     """One trace over all the stamps of each signal's (time, values). Before its first, a signal is NaN."""
+    if not series:
+        raise FalsumError("There are no signals to merge.")
     clocks, own = {}, {}
     for name, (time, values) in series.items():
         try:

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
 from enum import Enum
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -28,7 +30,7 @@ def is_linear(values: ArrayLike, between: str | None) -> bool:
         return False
     array = np.asarray(values)
     if array.dtype.kind == "O":  # it has gaps
-        return not any(isinstance(value, str | bool | np.bool_) for value in array.flat)
+        return all(isinstance(value, Number) and not isinstance(value, bool) for value in array.flat)
     return array.dtype.kind in "fiu"
 
 
@@ -38,6 +40,9 @@ def time_stamps(time: ArrayLike) -> np.ndarray:
         return time
     try:
         stamps = np.atleast_1d(time)
+        if stamps.size and isinstance(stamps.flat[0], datetime):  # as are those of pandas that have a zone
+            dates = [one.astimezone(UTC) if one.tzinfo else one for one in stamps]
+            return np.array([(one - dates[0]).total_seconds() for one in dates])
         if stamps.dtype.kind in "mM" and stamps.size:
             return (stamps - stamps.flat[0]) / np.timedelta64(1, "s")
         if stamps.dtype == np.float32:  # which holds six digits for certain
@@ -46,7 +51,7 @@ def time_stamps(time: ArrayLike) -> np.ndarray:
             if (np.abs(rounded - stamps) <= 2 * np.spacing(np.abs(stamps))).all():
                 return rounded
         return stamps.astype(float, copy=False)
-    except (TypeError, ValueError) as error:
+    except (AttributeError, TypeError, ValueError) as error:
         raise FalsumError(f"Time must be a sequence of numbers: {error}.") from None
 
 
@@ -63,7 +68,12 @@ def as_array(values: Any) -> np.ndarray:
     """As `np.asarray`, which would drop a mask, make a label of a gap, and garble members of an Enum."""
     if hasattr(values, "filled") and np.ma.is_masked(values):
         return values.astype(float).filled(np.nan)
-    array = np.asarray(values)
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise FalsumError(
+            "A signal has one value at each stamp, but this one has lists of several lengths."
+        ) from None
     if array.ndim != 1 or array.dtype.kind not in ("UO" if isinstance(values, list | tuple) else "O"):
         return array
     if all(issubclass(kind, str) and not issubclass(kind, Enum) for kind in set(map(type, values))):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 from falsum.errors import FalsumError
@@ -44,8 +45,8 @@ class Request:
         for name, allowed in _CHOICES.items():
             if (value := getattr(self, name)) not in (None, *allowed):
                 raise FalsumError(f"The option {name} must be one of {' '.join(allowed)}, not {value!r}.")
-        if self.step is not None and not 0 < self.step < math.inf:
-            raise FalsumError(f"The step between rows must be a positive number, not {self.step}.")
+        if self.step is not None and not (isinstance(self.step, Real) and 0 < self.step < math.inf):
+            raise FalsumError(f"The step between rows must be a positive number, not {self.step!r}.")
 
     @staticmethod
     def of(signals: Formula | Collection[str] | None, **options: Any) -> "Request":

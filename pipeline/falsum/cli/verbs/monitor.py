@@ -99,6 +99,8 @@ def _follow(arguments: argparse.Namespace, constants: dict[str, str], options: d
 
     if len(arguments.files) > 1 or arguments.report:
         raise FalsumError("Standard input is monitored alone, and is not kept for a --report.")
+    if sys.stdin is None:
+        raise FalsumError("Standard input is closed, so there is nothing to follow.")
     formula = requirement(arguments.formula, constants)
     with naming("standard input"):
         followed = follow(formula, cast(BufferedIOBase, sys.stdin.buffer), Request.of(formula, **options))
