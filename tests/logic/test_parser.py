@@ -239,3 +239,7 @@ def test_the_last_definition_may_build_on_the_others():
 def test_a_name_like_a_call_is_shown_in_quotes():
     with pytest.raises(FalsumError, match=r'goes in quotes: "der\(h\)"'):
         parse("always(der(h) < 0)")
+
+
+def test_a_letter_is_an_operator_before_a_symbol_that_is_one():
+    assert parse("G <> F [] p") == parse("always(eventually(eventually(always(p))))")

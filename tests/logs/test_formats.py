@@ -1,4 +1,6 @@
+import sqlite3
 import sys
+from contextlib import closing
 from datetime import UTC, datetime
 
 import numpy as np
@@ -388,3 +390,11 @@ def test_damaged_notes_of_pandas_in_parquet_are_named(tmp_path):
 def test_runs_are_found_between_carriage_returns(tmp_path):
     (tmp_path / "a.txt").write_bytes(b"time\tx\rRun 1/2\r0\t1\rRun 2/2\r0\t9\r")
     assert read_trace(tmp_path / "a.txt", run=2)["x"].tolist() == [9]
+
+
+def test_a_bags_topic_without_a_name_is_damage(tmp_path):
+    path = WRITERS["a.db3"](tmp_path / "a.db3")
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("update topics set name = x'00' where name = '/box'")
+    with pytest.raises(FalsumError, match="damaged"):
+        read_trace(path)

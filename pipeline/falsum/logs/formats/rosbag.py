@@ -31,6 +31,8 @@ class Bag(Topics):
             self.bag.open()
             weakref.finalize(self, self.bag.close)
             topics, start = list(self.bag.topics), self.bag.start_time
+        if not all(isinstance(topic, str) for topic in topics):
+            raise FalsumError("The file is damaged: a topic has no name.")
         self.singles = single_precision_fields(self.bag.typestore)
         super().__init__(topics, start, request)
 
