@@ -9,6 +9,7 @@ from logic import naive
 
 from falsum import FalsumError, Trace, evaluate, explain, parse, robustness
 from falsum.logic import formula as f
+from falsum.logic.kernels import window_vertices
 from falsum.logic.monitor import Monitor, timelines
 from falsum.logic.rates import merged
 
@@ -263,3 +264,11 @@ def test_a_column_of_objects_is_left_alone():
 def test_dates_with_a_zone_become_seconds():
     dates = [datetime.fromisoformat(f"2024-03-31T{clock}") for clock in ("01:59+01:00", "03:00+02:00")]
     assert Trace(dates, {}).time.tolist() == [0, 60]
+
+
+def test_a_window_never_shrinks_where_knots_are_barely_apart():
+    """It would make the sliding minimum run without end."""
+    time = np.array([0, 0.96, 1.07, 3, 4])  # a knot enters at 1, within the slack of both neighbours
+    knots, spans = np.empty(10), np.empty((2, 20), np.int32)
+    size = window_vertices(time, 2.0, True, 2.0, 0.1, knots, spans)
+    assert (np.diff(spans[:, : 2 * size]) >= 0).all()

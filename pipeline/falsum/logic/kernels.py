@@ -333,6 +333,8 @@ def window_vertices(
         while inside < entered and time[inside] - width < now - slack:
             inside += 1
         stop = 3 * entered if inside == entered else 3 * entered - 1 if closed else 3 * inside + 1
+        if count:  # a knot that has entered stays inside, even if it is still within the slack of the end
+            stop = max(stop, spans[1, 2 * count - 1])
         knots[count], spans[0, 2 * count], spans[1, 2 * count] = now, 3 * own + on_knot, stop
         own += on_knot
         leaves = time[own] if own < time.size else np.inf
