@@ -87,6 +87,15 @@ def test_it_resumes_and_keeps_what_it_had(falsum, stored, kind):
         assert {one.verdict for one in replay(run.path)} == {"violated"}
 
 
+@pytest.mark.parametrize("kind", ["unfinished"])
+def test_a_run_of_a_retired_proposer_resumes(falsum, stored):
+    stored.write_config(stored.config | {"strategy": {"name": "processes"}})
+    wanted = len(untimed(stored)) + 1
+    status, _, err = falsum("resume", stored.path, f"budget.simulations={wanted}", "isolate=false")
+    assert status == 0, err
+    assert len(untimed(RunFolder(stored.path))) == wanted
+
+
 @pytest.mark.parametrize("kind", ["trial"])
 def test_a_trial_is_compared(falsum, stored):
     status, out, _ = falsum("compare", "pair", "--format", "csv")

@@ -10,6 +10,8 @@ from falsum.inputs.shapes import draw_shapes
 from falsum.inputs.variation import splice
 from falsum.search.loop import Search
 from falsum.search.strategies.auto.proposer import BUILT_IN
+from falsum.surrogates.dynamics import Dynamics
+from falsum.surrogates.dynamics_structure import Structure
 from falsum.surrogates.rollout import filtered, roll_out
 
 
@@ -35,6 +37,32 @@ def test_probes_keep_switching_where_switches_lie_on_a_grid():
     assert len(first.inputs["button"].times) >= 8
 
 
+def test_repeats_keep_switching_where_switches_lie_on_a_grid():
+    model = PROBLEMS["flat"][0].restrict({"button": {"grid": 3}})
+    seen = observations(model, "always(rise(jammed) implies time < 99)", strategy="repetition", budget=12)
+    repeats = [one.proposal.stimulus for one in seen if one.proposal.origin == "repetition"]
+    assert repeats and all(len(one.inputs["button"].times) >= 4 for one in repeats)
+
+
+def test_a_coupled_model_predicts_a_stiffness_that_it_has_not_seen():
+    def spring(t, force, stiffness):
+        return {"x": lfilter([0, 0.01], [1, 0.01 * stiffness - 1.98, 0.98], force)}
+
+    model = falsum.Model(spring, {"force": (-1, 1)}, parameters={"stiffness": (2, 12)}, horizon=10, step=0.1)
+    search = Search(model, "always(x < 1000)", strategy="shapes", budget=7)
+    search.run()
+    archive = search.strategy.archive
+    *known, new = archive.runs
+
+    def error(coupled):
+        structure = Structure(stride=1, lags=1, ridge=1e-9, coupled=coupled)
+        learned = Dynamics(archive.layout, known, np.ones(6), structure, np.random.default_rng(0))
+        x = learned.respond(learned.inputs_of(new.member), learned.parameters_of(new.member))[1, 0]
+        return np.abs(x - new.channels[1]).max() / np.ptp(new.channels[1])
+
+    assert error(coupled=True) < 0.02 < error(coupled=False)
+
+
 def test_a_replayed_history_continues_as_the_run_did():
     model, formula = PROBLEMS["failures"][0], "always(y < 1.5)"
     whole = observations(model, formula, budget=24)
@@ -53,16 +81,20 @@ def test_proposals_asked_together_differ():
 def test_the_compiled_roll_out_follows_its_definition():
     rng = np.random.default_rng(0)
     start, drive = rng.normal(size=(2, 70)), rng.normal(size=(5, 3, 70)).astype(np.float32)
-    weights = rng.normal(size=(2 + 3 + 4 + 1 + 6, 2)).astype(np.float32) / 4
+    weights = rng.normal(size=(2 + 3 + 4 + 1 + 6 + 2, 2)).astype(np.float32) / 4
     centres = rng.normal(size=(6, 8)).astype(np.float32)
+    pairs = np.array([[0, 4], [5, 4]])
     states, changes = [start.T], [np.zeros((70, 2))] * 2
     for inputs in drive:
         present = np.hstack([states[-1], inputs.T])
         bumps = (1 + (((present[:, None, :4] - centres[:, :4]) * centres[:, 4:]) ** 2).sum(2)) ** -2
         features = np.hstack([present, *changes[:2], np.ones((70, 1)), bumps])
+        features = np.hstack([features, features[:, pairs].prod(2)])
         states.append(np.clip(states[-1] + features @ weights, -3, 3))
         changes.insert(0, states[-1] - states[-2])
-    assert roll_out(start, drive, weights, centres, 2, 3.0) == pytest.approx(np.array(states).T, abs=1e-4)
+    assert roll_out(start, drive, weights, centres, pairs, 2, 3.0) == pytest.approx(
+        np.array(states).T, abs=1e-4
+    )
 
 
 def test_the_compiled_filters_are_laguerres():

@@ -66,6 +66,9 @@ def test_the_strategy_learns_from_a_like_plant_only(gain, priors):
 def test_runs_that_do_not_fit_are_named():
     result, _ = search(lag().restrict({"u": (2, 3)}), "always(y < 9)", reuse=search(lag())[0])
     assert "None of the 20 earlier simulations fits" in result.reason
+    earlier = search(lag(), initial=[{"u": 0}, {"u": 1}], budget=2)[0]
+    result, _ = search(lag().restrict({"u": (0, 0.5)}), reuse=earlier, budget=2)
+    assert "Of the 2 earlier simulations, 1 did not fit" in result.reason
 
 
 def test_a_run_folder_is_reused_and_the_search_resumes_exactly(tmp_path):

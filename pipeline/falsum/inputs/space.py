@@ -103,6 +103,10 @@ class Space:
                 kept.append(tick)
         return np.array(kept)
 
+    def shortest_step(self, i: int) -> int:
+        """The fewest samples between two switches of an input, by its hold and its permitted times."""
+        return int(max(self.rules.hold[i], np.diff(self.permitted[i]).min(initial=self.span)))
+
     def points(self, extra: int = 0) -> np.ndarray:
         """The number of control points of each input."""
         return np.minimum(self._first + extra, self.capacity)

@@ -20,6 +20,7 @@ import yaml
 from falsum.errors import FalsumError, unknown_name
 from falsum.runs.credentials import conceal
 from falsum.runs.journal import JOURNAL, JournalWriter, read_journal, to_json
+from falsum.runs.migration import migrated
 from falsum.runs.project import ARCHIVE, MOST_BYTES, MOST_BYTES_OF_MANY, in_project, packed, recorded_files
 from falsum.runs.sharing import shareable_text
 from falsum.runs.sources import search_code, sources, with_todays_versions
@@ -194,9 +195,9 @@ class RunFolder:
 
     def reopen(self, config: Mapping[str, Any]) -> Self:
         """Take the folder up again, with the settings that it had, apart from those in `ADJUSTABLE`."""
-        wanted = _stored_form(config)
-        for key in wanted.keys() & self.config.keys() - ADJUSTABLE:
-            if wanted[key] != self.config[key]:
+        wanted, begun = _stored_form(config), migrated(self.config)
+        for key in wanted.keys() & begun.keys() - ADJUSTABLE:
+            if wanted[key] != begun[key]:
                 raise FalsumError(
                     f"{self.path} cannot go on with another {key}: it began with {self.config[key]!r}."
                 )

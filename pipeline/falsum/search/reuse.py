@@ -22,9 +22,8 @@ from falsum.search.runner import Observed
 from falsum.search.strategy import Observation, Proposal
 
 REUSE = "reuse"  # the origin of a proposal that repeats an earlier search's input
-_UNRELATED = (
-    0.5  # a model is another plant if an output moved by this share of its spread over the stored runs
-)
+# A model is another plant if an output moved by this share of its spread over the stored runs.
+_UNRELATED = 0.5
 _RETRIES = 3  # for each requirement: stored inputs that are tried because their traces violate it
 
 
@@ -34,13 +33,12 @@ class Reuse:
     ) -> None:
         self._judge, self._feasibility = judge, feasibility
         runs = [run for one in earlier for run in _runs_of(one)]
-        usable = {one.observation.proposal.stimulus: one for one in map(self._judged, runs) if one}
+        judged = [self._judged(run) for run in runs]
+        usable = {one.observation.proposal.stimulus: one for one in judged if one}
         ranked = sorted(usable.items(), key=lambda pair: closeness(pair[1].observation))[:KEPT_RUNS]
         self._stored: dict[Stimulus, Trace] = {stimulus: one.trace for stimulus, one in ranked if one.trace}
         self.first = Proposal(ranked[0][0], REUSE) if ranked else None
-        self.remark = (
-            f"None of the {len(runs)} earlier simulations fits this search." if runs and not ranked else ""
-        )
+        self.remark = _misfits(judged.count(None), len(runs))
 
     def _judged(self, run: Simulation) -> Observed | None:
         """None unless today's rules allow its input, and its trace has what the formula reads."""
@@ -98,6 +96,14 @@ class Reuse:
     def _is_unrelated(self, name: str, shift: np.ndarray) -> bool:
         values = np.concatenate([trace[name] for trace in self._stored.values()])
         return bool(np.sqrt(np.mean(shift**2)) > _UNRELATED * values[np.isfinite(values)].std())
+
+
+def _misfits(count: int, total: int) -> str:
+    if not count:
+        return ""
+    if count == total:
+        return f"None of the {total} earlier simulations fits this search."
+    return f"Of the {total} earlier simulations, {count} did not fit this search."
 
 
 def _runs_of(earlier: Result | Simulation) -> list[Simulation]:

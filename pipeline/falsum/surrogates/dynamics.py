@@ -1,7 +1,7 @@
 """A model of the system's dynamics, learned from a few runs."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -15,9 +15,10 @@ OTHER_SIGNALS = 6  # in one model, beside those of the formula
 _BUMP_HEIGHT = 4.0  # which is to say that bumps are shrunk less than linear terms
 _BUMPS_A_RUN = 0.22  # the share of a structure's bumps that each run pays for
 _CONSTANT = 1e-7  # a channel that varies by less than this share of its size shows only rounding
-# An unstable model is cut off at a multiple of the largest state seen. A local one may find resonance.
-_REACH, _LOCAL_REACH = 1.5, 45
+# An unstable model is cut off at a multiple of the largest state seen. A linear one may find resonance.
+_REACH, _LINEAR_REACH = 1.5, 45
 _START_RIDGE = 1e-4  # just enough to fit initial states from fewer runs than parameters
+_MOST_PRODUCTS = 60  # each is one more feature to fit
 _MOVING = 0.2  # an input that sweeps less of its range than this teaches no dynamics
 
 
@@ -54,7 +55,7 @@ class Dynamics(TraceModel):
         spread = np.sqrt(((states - origin) ** 2).mean((0, 2)))
         self._spread = np.where(spread > _CONSTANT * np.abs(states).max((0, 2)), spread, 1.0)
         states, parameters = (states - origin) / self._spread[:, None], parameters - self._parameter_origin
-        self._bound = 1 + float(np.abs(states).max()) * (_LOCAL_REACH if self.local else _REACH)
+        self._bound = 1 + float(np.abs(states).max()) * (_LINEAR_REACH if structure.resonant else _REACH)
 
         self._fit_start(parameters, states[..., 0])
         self._fit_step(states, inputs - input_origin, parameters, weights, rng)
@@ -110,12 +111,26 @@ class Dynamics(TraceModel):
         bumps = _BUMP_HEIGHT / (1 + squared_distances(present * scales, centres * scales)) ** 2
 
         features = np.hstack([present, before, *(past * read for past in changes), constant, bumps])
+        self._pairs = self._products(now.shape[1], parameters.shape[1], present.shape[1] + before.shape[1])
+        first_bump, features = (
+            features.shape[1] - count,
+            np.hstack([features, features[:, self._pairs].prod(2)]),
+        )
         root = np.sqrt(share)[:, None]
         self._weights = _ridge(features * root, change * root, structure.ridge).astype(np.float32, order="C")
-        self._weights[len(self._weights) - count :] *= _BUMP_HEIGHT
+        self._weights[first_bump : first_bump + count] *= _BUMP_HEIGHT
         self._centres = np.hstack([centres, np.broadcast_to(scales, centres.shape)]).astype(
             np.float32, order="C"
         )
+
+    def _products(self, inputs: int, parameters: int, first_change: int) -> np.ndarray:
+        """Pairs of features: each parameter with the state, the inputs and the last change of state."""
+        channels = len(self.channels)
+        scaled = [*range(channels + inputs)]
+        if self.structure.lags:
+            scaled += range(first_change, first_change + channels)
+        scaling = range(channels + inputs, channels + inputs + parameters) if self.structure.coupled else ()
+        return np.array([*product(scaled, scaling)][:_MOST_PRODUCTS], np.int64).reshape(-1, 2)
 
     def _past(self, drive: np.ndarray) -> np.ndarray:
         """From [step, ...] to [step, filter, ...]."""
@@ -139,7 +154,9 @@ class Dynamics(TraceModel):
         drive[:, count:present] = 2 * parameters.T
         drive[:, present:] = self._past(drive[:, :count]).reshape(self.steps, -1, members)
         start = np.ascontiguousarray((self._start + parameters @ self._start_slope).T)
-        states = roll_out(start, drive, self._weights, self._centres, self.structure.lags, self._bound)
+        states = roll_out(
+            start, drive, self._weights, self._centres, self._pairs, self.structure.lags, self._bound
+        )
         states *= self._spread[:, None, None]
         states += self._origin
         return states

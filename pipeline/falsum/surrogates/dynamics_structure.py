@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from falsum.surrogates.sampling import log_uniform
+from falsum.surrogates.trace_model import Layout
 
 _FLEXIBLE_FROM = 3  # runs; the flexible forms fit fewer than this whether they are right or not
 _CROSSING = 0.35  # the share of its fields that a cross takes from the other structure
@@ -21,6 +22,7 @@ _STATE_WIDTH, _DRIVE_WIDENING = (0.8, 2.5), 2.2
 # The others are bent in the inputs, as behind a valve or an efficiency map.
 _BENT_SHARE, _BENT_STATE_WIDTH, _BENT_DRIVE_WIDTH = 0.4, (0.8, 10), (0.4, 3)
 _MOST_FILTERS, _FILTERS_AN_INPUT = 48, (2, 8)  # each is one more feature to fit
+_COUPLED, _COUPLED_LINEAR = 0.4, 0.6  # where there are parameters, the shares of draws that are coupled
 _MEMORY = (0.02, 0.3)
 
 
@@ -36,16 +38,23 @@ class Structure(NamedTuple):
     filters: int = 1  # through which a step sees each input's past
     memory: float = 0.0  # their time constant, as a share of the run
     bent_memory: bool = False  # whether bumps see the first of them
+    coupled: bool = False  # whether parameters scale the other features, as a stiffness scales a position
+
+    @property
+    def resonant(self) -> bool:
+        """Whether it is trusted far beyond the states that it has seen."""
+        return self.local or (self.coupled and not self.bumps)
 
     def crossed(self, other: "Structure", rng: np.random.Generator) -> "Structure":
         return self._replace(**{k: v for k, v in other._asdict().items() if rng.random() < _CROSSING})
 
 
 class StructurePrior:
-    """For `runs` runs of `cells` cells, with so many `inputs`."""
+    """For models that learn from so many `runs`."""
 
-    def __init__(self, cells: int, inputs: int, runs: int, rng: np.random.Generator) -> None:
-        self.cells, self.inputs, self.rng = cells, inputs, rng
+    def __init__(self, layout: Layout, runs: int, rng: np.random.Generator) -> None:
+        self.cells, self.inputs, self.rng = layout.cells, len(layout.space.inputs), rng
+        self.has_parameters = bool(layout.space.parameter_axes.varies.any())
         self.flexible = runs >= _FLEXIBLE_FROM
 
     def nonlinear(self) -> Structure:
@@ -57,13 +66,18 @@ class StructurePrior:
         else:
             width = log_uniform(rng, *_STATE_WIDTH)
             widths = width, _DRIVE_WIDENING * width
-        return self._with_memory(Structure(self._stride(*_STEPS), lags, ridge, bumps, *widths))
+        coupled = self.has_parameters and rng.random() < _COUPLED
+        return self._with_memory(
+            Structure(self._stride(*_STEPS), lags, ridge, bumps, *widths, coupled=coupled)
+        )
 
     def linear_response(self) -> Structure:
         """Sees a small effect of the inputs on top of a large motion of the system's own, and resonance."""
         rng = self.rng
         lags, ridge = int(rng.integers(*_LINEAR_LAGS)), log_uniform(rng, *_LINEAR_RIDGE)
         stride, lateness = self._stride(*_LINEAR_STEPS), rng.uniform(*_LATENESS)
+        if self.has_parameters and rng.random() < _COUPLED_LINEAR:
+            return Structure(stride, lags, ridge, lateness=lateness, coupled=True)
         return self._with_memory(Structure(stride, lags, ridge, local=True, lateness=lateness))
 
     def _with_memory(self, structure: Structure) -> Structure:

@@ -11,13 +11,19 @@ _BLOCK = 64  # members at a time, innermost, so that the loops vectorise and sta
 
 @partial(compiled, fastmath=True, error_model="numpy")
 def roll_out(
-    start: np.ndarray, drive: np.ndarray, weights: np.ndarray, centres: np.ndarray, lags: int, bound: float
+    start: np.ndarray,
+    drive: np.ndarray,
+    weights: np.ndarray,
+    centres: np.ndarray,
+    pairs: np.ndarray,
+    lags: int,
+    bound: float,
 ) -> np.ndarray:
     """States [channel, member, step] from `start` [channel, member] and `drive` [step, feature, member].
 
-    A step's features are the state, the drive, the last `lags` changes of state, 1, and a bump around each
-    of `centres`, whose rows hold coordinates for the first features and then their scales. `weights`
-    [feature, channel] gives the next change.
+    A step's features are the state, the drive, the last `lags` changes of state, 1, a bump around each
+    of `centres`, and the product of each of `pairs` of earlier features. A centre's row holds coordinates for
+    the first features and then their scales. `weights` [feature, channel] gives the next change.
     """
     channels, members = start.shape
     steps, driven, _ = drive.shape
@@ -50,6 +56,11 @@ def roll_out(
                         bump[b] += offset * offset
                 for b in range(_BLOCK):
                     bump[b] = one / (bump[b] * bump[b])
+            for r in range(len(pairs)):
+                product = features[linear + len(centres) + r]
+                left, right = features[pairs[r, 0]], features[pairs[r, 1]]
+                for b in range(_BLOCK):
+                    product[b] = left[b] * right[b]
             for c in range(channels):
                 change = changes[c]
                 for b in range(_BLOCK):

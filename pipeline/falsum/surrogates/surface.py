@@ -1,4 +1,4 @@
-"""A model of whole traces as smooth functions of the searched values, near one run."""
+"""A model of whole traces as smooth functions of the parameters, near one run."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,6 @@ from falsum.surrogates.distances import squared_distances
 from falsum.surrogates.trace_model import Layout, TraceModel, TrainingRun
 
 STEPS = 64  # at which each channel is predicted
-INPUT_CELLS = 8  # an input signal counts as this many searched values
 _TREND = 10  # the weight of the kernel's linear term: near one run, a slope explains the most
 _JITTER = 1e-10  # keeps the covariance invertible
 _NARROWEST = 0.01  # a valley is at most ten times as long as it is wide
@@ -33,7 +32,7 @@ class Surface(TraceModel):
         scores: np.ndarray | None,
     ) -> None:
         super().__init__(layout, runs, -(-layout.cells // STEPS))
-        points = self._points(self.inputs_of(self.members), self.parameters_of(self.members))
+        points = self.parameters_of(self.members)
         self._centre = points[0]
         self._metric = (np.eye(points.shape[1]) if scores is None else _valley(points, scores)) / reach
         self._training = (points - self._centre) @ self._metric
@@ -44,17 +43,13 @@ class Surface(TraceModel):
         self.fitted = self.observed[:, :1] + covariance @ self._weights
         self.validated = self.observed - self._weights / np.diag(inverse)[:, None]  # each left out in turn
 
-    def _points(self, inputs: np.ndarray, parameters: np.ndarray) -> np.ndarray:
-        cells = np.array_split(inputs, min(INPUT_CELLS, self.steps), axis=2)
-        return np.hstack([*(cell.mean(2) / np.sqrt(len(cells)) for cell in cells), parameters])
-
     def _kernel(self, points: np.ndarray) -> np.ndarray:
         return _TREND * (1 + points @ self._training.T) + np.exp(
             -squared_distances(points, self._training) / 2
         )
 
     def respond(self, inputs: np.ndarray, parameters: np.ndarray) -> np.ndarray:
-        points = (self._points(inputs, parameters) - self._centre) @ self._metric
+        points = (parameters - self._centre) @ self._metric
         return self.observed[:, :1] + self._kernel(points) @ self._weights
 
 

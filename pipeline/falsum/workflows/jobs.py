@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from falsum.errors import FalsumError
 from falsum.nested import merged
 from falsum.runs.folder import FAILED, INTERRUPTED, RUNS, RunFolder, find_runs
+from falsum.runs.migration import migrated
 from falsum.runs.mlflow.store import tracking_uri
 from falsum.runs.model_changes import require_same_model
 from falsum.runs.origins import restored_config
@@ -66,7 +67,7 @@ def resume(
 
 
 def _resume(folder: RunFolder, words: list[str], anyway: bool, listener: Listener | None) -> Completed:
-    stored = merged(folder.config, {"tracking": {"uri": tracking_uri(folder)}})
+    stored = merged(migrated(folder.config), {"tracking": {"uri": tracking_uri(folder)}})
     config = Config.of(restored_config(merged(stored, read_changes(words)), folder, users_config))
     require_same_model(folder, model_loader(config), anyway, **config.execution())
     return run_config(config, listener, words, folder)

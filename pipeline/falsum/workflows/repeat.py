@@ -13,6 +13,7 @@ from falsum.nested import flattened, merged
 from falsum.plurals import counted
 from falsum.runs import records
 from falsum.runs.folder import REPEATS, RUNS, RunFolder
+from falsum.runs.migration import migrated
 from falsum.runs.origins import composed_again
 from falsum.runs.project import ARCHIVE, in_project, kept_names, relocated, unpack
 from falsum.runs.records import STUDIES, TRIALS, Record, study_folder
@@ -158,7 +159,7 @@ def _read(name: str | Path, runs: str | Path) -> tuple[Path, Path, list[Record]]
 
 def _config(record: Record, changes: Mapping[str, Any], root: Path, folder: Path) -> Config:
     """It reaches no server or cluster that the folder names."""
-    stored = relocated(record.config, record.files) | {"cluster": None}
+    stored = relocated(migrated(record.config), record.files) | {"cluster": None}
     stored["tracking"] = {"dir": str(folder), "mlflow": False}
     originals = composed_again(record.info.get("overrides"), users_config)
     settings = restored(_changed(stored, changes), [lambda: RunFolder(root / record.name).config, *originals])

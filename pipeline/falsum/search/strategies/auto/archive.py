@@ -12,7 +12,7 @@ from falsum.search.strategies.auto.foresight import Foresight
 from falsum.search.strategies.auto.objective import by_period, objective_of
 from falsum.search.strategies.auto.sketch import Sketcher
 from falsum.search.strategy import Observation, Problem
-from falsum.surrogates.part_processes import combine, logged_scores
+from falsum.surrogates.part_processes import logged_scores
 from falsum.surrogates.sampling import weighted_index
 from falsum.surrogates.stimulus_processes import StimulusProcesses
 from falsum.surrogates.trace_model import TrainingRun
@@ -84,7 +84,7 @@ class Archive:
     ) -> tuple[ArchivedRun | None, float]:
         """The run, and what it gained: the share of the way to zero, discounted for an unpromising goal.
 
-        A run whose digest cannot be read is known by its scores alone, which only the processes learn from.
+        A run whose digest cannot be read is known by its scores alone, which serve only the forecasts.
         """
         stimulus, extended = observation.proposal.stimulus, self.sketcher.extended
         if observation.digest is None or not (sketch := self.sketcher.sketch(observation.digest)):
@@ -195,10 +195,6 @@ class Archive:
         distances = self.space.distances(population, tried, COARSE_CELLS)
         failed, worked = np.split(distances, [len(self.failures)], axis=1)
         return failed.min(1) < _FAILURE_REACH * worked.min(1)
-
-    def violation_chance(self, population: Population, levels: np.ndarray) -> np.ndarray:
-        """The log-probability of a violation, if each part counted as false below its level."""
-        return combine(self.objective.formula, self.processes.chances(population, levels))[1]
 
     def predictions(self, member: Population) -> dict[str, float]:
         """The probabilistic scores that the journal keeps beside a simulation."""

@@ -66,8 +66,7 @@ class Probes:
         corner = (self._first + np.bitwise_count(self._columns & number)) % 2
         population = space.blank(1)
         for i, room in enumerate(space.capacity):
-            shortest = max(space.rules.hold[i], np.diff(space.permitted[i]).min(initial=space.span))
-            gaps = np.maximum(self._longest_gap * _GAP_RANGE ** -rng.random(room), shortest)
+            gaps = np.maximum(self._longest_gap * _GAP_RANGE ** -rng.random(room), space.shortest_step(i))
             ticks = self._held + np.cumsum(gaps)
             count = population.counts[0, i] = min(room, 1 + (ticks < space.span).sum())
             population.ticks[0, i, 1:count] = ticks[: count - 1]
@@ -76,9 +75,8 @@ class Probes:
             inward[0] = 0
             bounds = (np.arange(count) + corner[i]) % 2
             population.levels[0, i, :count] = np.abs(bounds - inward)
-            if (steps := space.input_axes.steps[i]) > 1 and space.input_axes.unordered[
-                i
-            ]:  # every choice has turns
+            steps = space.input_axes.steps[i]
+            if steps > 1 and space.input_axes.unordered[i]:  # every choice has turns
                 population.levels[0, i, :count] = (
                     np.cumsum(rng.integers(1, steps + 1, count)) % (steps + 1) / steps
                 )

@@ -29,7 +29,7 @@ _DEPTH_FROM, _DEPTH = 3, (0.2, 2)
 # After those misses, this share of searches is charged such a share of the model's recent optimism.
 _CAREFUL, _HEEDED = 0.6, (0.2, 1.0)
 _WARY = 0.85  # how often failed runs are avoided; not always, since failures may strike at random
-_DETAIL_COST = 0.06  # in misfits, for e times as many control points
+_DETAIL_COST = 0.02  # in misfits, for e times as many control points
 _BEYOND_DOUBT = 2  # in misfits: a predicted violation this deep needs no more search
 # The effort of the search in one model, which keeps a proposal to tens of milliseconds.
 _ROUNDS, _GENERATIONS, _CHILDREN, _DRAWN, _CORNERS = 5, 6, 192, 128, 24

@@ -37,7 +37,7 @@ class LearnedDynamics(Learned):
         archive, rng = self.archive, self.rng
         runs = list(dict.fromkeys([anchor, *archive.ranked(target)[:_BEST], *archive.runs[-_LATEST:]]))
         weights = np.arange(1, len(runs) + 1) ** -_WEIGHT_DECAY
-        prior = StructurePrior(archive.layout.cells, len(self.space.inputs), len(runs), rng)
+        prior = StructurePrior(archive.layout, len(runs), rng)
 
         def fit(structure: Structure) -> Predictor:
             model = Dynamics(archive.layout, runs, weights, structure, rng)

@@ -66,7 +66,7 @@ class Extremes(Proposer):
         shortfalls = shortfall(seen[:, channels].swapaxes(0, 1))
         best = [archive.runs[k] for k in np.argsort(shortfalls)[:_BEST]]
         runs = list(dict.fromkeys([*best, *archive.runs[-_LATEST:], archive.runs[0]]))
-        prior = StructurePrior(archive.layout.cells, len(space.inputs), len(runs), rng)
+        prior = StructurePrior(archive.layout, len(runs), rng)
         structures = [prior.linear_response(), *(prior.nonlinear() for _ in range(_FITS - 1))]
         models = [
             Dynamics(archive.layout, runs, np.ones(len(runs)), one, rng, channels) for one in structures

@@ -50,7 +50,8 @@ class Repetition(Proposer):
         else:
             lengths = np.minimum(lengths, lengths.min() * log_uniform(rng, *_LONGEST_STEP))
             lengths = (lengths * log_uniform(rng, *_TEMPO)).astype(np.int64)
-        lengths = np.maximum(lengths, space.rules.hold.max(initial=1))
+        switching = [i for i, room in enumerate(space.capacity) if room > 1]
+        lengths = np.maximum(lengths, max(map(space.shortest_step, switching), default=1))
         if len(marks) < 2 or 2 * lengths.sum() > space.span:
             return None
         population = space.blank(1)

@@ -1,4 +1,4 @@
-"""Learns how whole traces vary with the parameters near a good run, and searches that model."""
+"""For models without input signals: learns how whole traces vary near a good run, and searches that model."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from falsum.surrogates.sampling import log_uniform
 from falsum.surrogates.surface import Surface
 
 _FEWEST_RUNS = 4  # with fewer, leaving one out tests nothing
-_NEIGHBOURS = 5  # runs to learn from, for each searched value
+_NEIGHBOURS = 5  # runs to learn from, for each parameter
 _FITS = 8  # a proposal, every other one stretched along a valley
 _REACH = (0.15, 2)  # in diagonals of the box: from rugged to nearly linear
 _NOISE = (1e-6, 2)  # from passing through every run to heeding only the near ones
@@ -22,7 +22,9 @@ class LearnedSurface(Learned):
     caution = (0.07, 7)  # a surface holds only nearby, and how near is not known
 
     def offer(self, target: Target) -> Offer | None:
-        return super().offer(target) if self.space.parameters and self.archive.count >= _FEWEST_RUNS else None
+        if self.space.inputs or not self.space.parameters or self.archive.count < _FEWEST_RUNS:
+            return None
+        return super().offer(target)
 
     def predictors(self, anchor: ArchivedRun, target: Target) -> list[Predictor]:
         archive, space, rng = self.archive, self.space, self.rng
@@ -31,7 +33,7 @@ class LearnedSurface(Learned):
         runs = list(dict.fromkeys([anchor, *neighbours]))
         scores = np.array([run.scores[:, 0].min() for run in runs])
         weights = 1 / np.arange(1, len(runs) + 1)
-        diagonal = np.sqrt(len(space.parameters) + len(space.inputs))
+        diagonal = np.sqrt(len(space.parameters))
         predictors = []
         for k in range(_FITS):
             reach, noise = diagonal * log_uniform(rng, *_REACH), log_uniform(rng, *_NOISE)
