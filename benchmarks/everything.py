@@ -2,8 +2,9 @@
 
     python benchmarks/everything.py [WORD ...]     only the rows that start with one of the words
 
-A large input is ten times the usual size. Nothing was tuned on these inputs: a crane, the log of a cold store
-and a lift. Each row runs in a process of its own; memory is that of the largest process that it starts.
+A large input is ten times the usual size. Nothing was tuned on these inputs: a crane, the log of a cold
+store, a lift, a car park's barrier and a circuit of conveyors. Each row runs in a process of its own; memory
+is that of the largest process that it starts.
 A command has its wall time, then its processor time in brackets. A call has its processor time.
 """
 
@@ -45,10 +46,30 @@ def build(samples=1000):
     inputs = {"push": (-0.3, 0.3), "wind": (0, 0.05)}
     return falsum.Model(crane, inputs, {"cable": (4, 12)}, horizon=40, step=40 / samples)
 """
+BARRIER = """\
+class Barrier:
+    cars, paid = 0, False
+
+    def step(self, event):
+        opens = event == "enter" and self.cars < 5 or event == "leave" and self.paid
+        self.cars += opens * (1 if event == "enter" else -1)
+        self.paid = self.cars > 0 and (event == "pay" or self.paid and event != "leave")
+        return {"open": opens, "cars": self.cars}
+
+    def snapshot(self):
+        return self.cars, self.paid
+
+    def restore(self, state):
+        self.cars, self.paid = state
+"""
 BREAKABLE, UNBREAKABLE = "always[0,40](abs(sway) < 5)", "always[0,40](abs(sway) < 90)"
 COOLING = "always((door and temperature > 5) implies eventually[0,60](temperature < 4))"
 SEARCH = f"model=crane.py:build formula='{UNBREAKABLE}'"
 QUICK = f"{SEARCH} strategy=random budget=10 report=false"
+STEPPER = (
+    "model=stepper model.simulator=barrier.py:Barrier 'model.inputs={event:[enter,pay,leave,wait]}' "
+    "model.horizon=39 formula='always(cars <= 5)'"
+)
 
 
 # The inputs. Each is made once, in the working directory, by a process that stays small: a child's peak
@@ -97,6 +118,30 @@ def lift_smv(path: Path, floors: int) -> None:
 
 
 @once
+def conveyors_aag(path: Path, latches: int) -> None:
+    """Pairs of shift registers with ten stages. No pair can disagree, but all can end in 1."""
+    lanes, stages, gates = latches // 20, [], []
+
+    def latch(source: int) -> int:
+        stages.append(f"{(literal := 2 * (lanes + len(stages) + 1))} {source}")
+        return literal
+
+    def both(left: int, right: int) -> int:
+        gates.append(f"{(literal := 2 * (lanes + latches + len(gates) + 1))} {left} {right}")
+        return literal
+
+    inputs, agree, full = range(2, 2 * lanes + 1, 2), 1, 1
+    for one in inputs:
+        other = one
+        for _ in range(10):
+            one, other = latch(one), latch(other)
+        agree = both(agree, both(both(one, other ^ 1) ^ 1, both(one ^ 1, other) ^ 1))
+        full = both(full, one)
+    header = f"aag {lanes + latches + len(gates)} {lanes} {latches} 0 {len(gates)} 2"
+    path.write_text("".join(f"{line}\n" for line in [header, *inputs, *stages, agree ^ 1, full, *gates]))
+
+
+@once
 def search_runs(path: Path, simulations: int) -> None:
     run(f"{SEARCH} strategy=random budget={simulations} tracking.dir={path} tracking.mlflow=false")
 
@@ -107,19 +152,27 @@ def violation_runs(path: Path, count: int) -> None:
     run(f"{search} budget.counterexamples={count} tracking.dir={path} tracking.mlflow=false")
 
 
-@once
-def many_runs(path: Path, count: int) -> None:
+def multiply(path: Path, count: int, search: str, named: Callable[[int], str]) -> None:
     """Ten real runs, and copies of them under other seeds."""
     if count == 10:
-        sweep = QUICK.replace("random", "random,sobol")
-        run(f"-m {sweep} seed=range(5) tracking.dir={path} tracking.mlflow=false")
+        run(f"-m {search} strategy=random,sobol seed=range(5) tracking.dir={path} tracking.mlflow=false")
         return
-    for source in Path(many_runs(10)).glob("2*"):
+    for source in Path(named(10)).glob("2*"):
         info, config = json.loads((source / "run.json").read_text()), (source / "config.yaml").read_text()
         for copy in range(1, count // 10 + 1):
             twin = shutil.copytree(source, path / f"{source.name}-{copy}")
             (twin / "run.json").write_text(json.dumps(info | {"id": f"{info['id']}{copy}"}))
             (twin / "config.yaml").write_text(config.replace("\nseed: ", f"\nseed: {copy}"))
+
+
+@once
+def many_runs(path: Path, count: int) -> None:
+    multiply(path, count, f"{SEARCH} budget=10 report=false", many_runs)
+
+
+@once
+def competition_runs(path: Path, count: int) -> None:
+    multiply(path, count, "requirement=at1 budget=10 report=false shrink.simulations=0", competition_runs)
 
 
 def crane(samples: int = 1000) -> Any:
@@ -160,16 +213,27 @@ VERBS = {
     "the first run, which compiles": Row(lambda _: ""),
     "the default experiment": Row(lambda _: ""),
     "a search": Row(lambda n: f"{SEARCH} budget={n}", *SIMULATIONS),
+    "a search of a stepper": Row(lambda n: f"{STEPPER} budget={n}", *SIMULATIONS),
     "a sweep": Row(lambda n: f"-m {QUICK} seed=range({n})", "runs", (2, 100)),
     "monitor": Row(lambda n: f"monitor '{COOLING}' {cold_store_csv(n)} --report log.html", *ROWS, status=1),
+    "monitor --between": Row(
+        lambda n: f"monitor '{COOLING}' {cold_store_csv(n)} --between linear --report log.html",
+        *ROWS,
+        status=1,
+    ),
     "check": Row(lambda n: f"check {lift_smv(n)} --report lift.html", *FLOORS, status=1),
+    "a check of a circuit": Row(
+        lambda n: f"check {conveyors_aag(n)} --report conveyors.html", "latches", (100, 10_000), status=1
+    ),
     "report": Row(lambda n: f"report --runs {search_runs(n)}", *SIMULATIONS),
+    "repeat": Row(lambda n: f"repeat latest --gate --runs {search_runs(n)}", *SIMULATIONS),
     "resume": Row(
         lambda n: f"resume latest budget.simulations={n + 10} --runs {search_runs(n)}", *SIMULATIONS
     ),
     "replay": Row(lambda n: f"replay {violation_runs(n)}", "counterexamples", (1, 100)),
     "compare": Row(lambda n: f"compare --runs {many_runs(n)}", "runs", (10, 5000)),
     "compare --output": Row(lambda n: f"compare --runs {many_runs(n)} --output paper", "runs", (10, 5000)),
+    "export": Row(lambda n: f"export --runs {competition_runs(n)}", "runs", (10, 2500)),
     "log": Row(lambda n: f"log --runs {many_runs(n)}", "runs", (10, 300)),
     "ui": Row(lambda n: f"ui --no-browser --runs {many_runs(n)}", "runs", (10, 300)),
 }
@@ -228,7 +292,8 @@ CALLS = {
     "draw_bdd": Row(lambda n: partial(falsum.draw_bdd, counter(n), "transitions"), "bits", (3, 7)),
 }
 # The calls that a command makes, and that are timed with it.
-AS_COMMANDS = {"compare", "compose", "init", "list_options", "resume", "run", "study", "write_report"}
+AS_COMMANDS = {"compare", "compose", "export", "init", "list_options", "repeat", "resume", "run", "study"}
+AS_COMMANDS |= {"write_report"}
 
 
 class Cost(NamedTuple):
@@ -303,6 +368,7 @@ def check_coverage() -> None:
 def main(words: tuple[str, ...]) -> None:
     check_coverage()
     Path("crane.py").write_text(CRANE)
+    Path("barrier.py").write_text(BARRIER)
     run(f"{SEARCH} budget=30")  # fills the caches of compiled code
     tables = [("Command | Sizes | Small | Large", VERBS, time_verb)]
     tables += [("Call | Sizes | First call | Small | Large", CALLS, time_call)]

@@ -1,4 +1,4 @@
-"""Wall time to a counterexample, beside psy-taliro on the same compiled plants.
+"""Processor time to a counterexample, beside psy-taliro on the same compiled plants.
 
     python benchmarks/psy_taliro.py PYTHON [REQUIREMENT ...]
 
@@ -20,7 +20,7 @@ from contextlib import suppress
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import process_time
 from typing import NamedTuple
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -95,7 +95,7 @@ def peer_search(name: str, seed: int, outcome: str) -> None:
                 raise Violated
             return result
 
-    start = perf_counter()
+    start = process_time()
     signals = {}
     for key, rules in plant.inputs.items():
         moments = np.linspace(0, plant.horizon, problem.points[key]).tolist()
@@ -103,14 +103,14 @@ def peer_search(name: str, seed: int, outcome: str) -> None:
     options = staliro.TestOptions(tspan=(0, plant.horizon), signals=signals, iterations=BUDGET, seed=seed)
     with suppress(Violated):
         staliro.test(Plant(), Monitor.parse_stl(problem.formula), DualAnnealing(), options)
-    Path(outcome).write_text(json.dumps([perf_counter() - start, costs, last]))
+    Path(outcome).write_text(json.dumps([process_time() - start, costs, last]))
     os._exit(0)  # freeing every trace that it has kept is no part of the search
 
 
 def process_seconds(*command: object) -> float:
-    start = perf_counter()
+    before = os.times()
     subprocess.run([str(word) for word in command], check=True)
-    return perf_counter() - start
+    return sum(os.times()[2:4]) - sum(before[2:4])
 
 
 def theirs(python: str, name: str, seed: int) -> Trial:
@@ -137,9 +137,9 @@ def ours(name: str, seed: int) -> Trial:
     process = process_seconds(sys.executable, "-c", script)
     problem = falsum.load_requirement(name)
     falsum.falsify(*problem, budget={"simulations": 40, "counterexamples": 40}, seed=0)  # loads what it uses
-    start = perf_counter()
+    start = process_time()
     result = falsum.falsify(*problem, budget=BUDGET, seed=seed)
-    return Trial(result.verdict == "violated", result.simulations, perf_counter() - start, process)
+    return Trial(result.verdict == "violated", result.simulations, process_time() - start, process)
 
 
 def row(name: str, own: list[Trial], peer: list[Trial]) -> str:

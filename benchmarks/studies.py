@@ -3,6 +3,7 @@
     python benchmarks/studies.py
 
 The study has 500 trials of 10 simulations, one at a time. Its peer is the same searches in a bare loop.
+Times are processor time, over all of the study's processes.
 """
 
 import os
@@ -27,37 +28,40 @@ TRIALS = len(REQUIREMENTS) * len(STRATEGIES) * SEEDS
 def bare() -> float:
     problems = [load_requirement(name) for name in REQUIREMENTS]
     falsum.falsify(*problems[0], "random", budget=1)  # loads the compiled code
-    start = time.perf_counter()
+    start = time.process_time()
     for problem in problems:
         for strategy in STRATEGIES:
             for seed in range(SEEDS):
                 falsum.falsify(*problem, strategy, budget=BUDGET, seed=seed)
-    return time.perf_counter() - start
+    return time.process_time() - start
+
+
+def children_seconds() -> float:
+    return os.times().children_user + os.times().children_system
 
 
 def study(folder: Path) -> tuple[float, dict[int, float]]:
     """Seconds until MLflow has every trial, and the memory of all processes in MB, by trials begun."""
     axes = f"study.requirements={REQUIREMENTS}", f"study.strategies={STRATEGIES}", f"study.seeds={SEEDS}"
     command = [FALSUM, *axes, "study.jobs=1", f"budget={BUDGET}", "report=false"]
-    start, memory = time.perf_counter(), {}
+    start, memory = children_seconds(), {}
     process = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
     while True:
         with suppress(subprocess.TimeoutExpired, psutil.TimeoutExpired):
             assert process.wait(0.2) == 0
-            return time.perf_counter() - start, memory
+            return children_seconds() - start, memory
         with suppress(psutil.Error, OSError):
             begun = sum(entry.name[0].isdigit() for entry in (folder / "runs").iterdir())
-            memory[begun] = sum(one.memory_info().rss for one in (process, *process.children())) / 1e6
+            family = process, *process.children(recursive=True)
+            memory[begun] = sum(one.memory_info().rss for one in family) / 1e6
 
 
 def main() -> None:
     with TemporaryDirectory() as name:
         folder, searching = Path(name), bare()
         seconds, memory = study(folder)
-        processor = os.times().children_user + os.times().children_system
         print(f"{TRIALS} trials: {seconds:.1f} s as a study, {searching:.1f} s in a bare loop")
         print(f"set-up and tracking: {(seconds - searching) / TRIALS:.3f} s a trial")
-        print(f"processor time, searching included: {processor / TRIALS:.3f} s a trial")
         fifths = {
             n: max(mb for at, mb in memory.items() if at <= n and at < TRIALS) for n in range(100, 501, 100)
         }
