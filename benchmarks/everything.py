@@ -157,10 +157,11 @@ def multiply(path: Path, count: int, search: str, named: Callable[[int], str]) -
     if count == 10:
         run(f"-m {search} strategy=random,sobol seed=range(5) tracking.dir={path} tracking.mlflow=false")
         return
+    bulky = shutil.ignore_patterns("traces", "counterexamples")  # which no verb here reads
     for source in Path(named(10)).glob("2*"):
         info, config = json.loads((source / "run.json").read_text()), (source / "config.yaml").read_text()
         for copy in range(1, count // 10 + 1):
-            twin = shutil.copytree(source, path / f"{source.name}-{copy}")
+            twin = shutil.copytree(source, path / f"{source.name}-{copy}", ignore=bulky)
             (twin / "run.json").write_text(json.dumps(info | {"id": f"{info['id']}{copy}"}))
             (twin / "config.yaml").write_text(config.replace("\nseed: ", f"\nseed: {copy}"))
 
@@ -369,7 +370,8 @@ def main(words: tuple[str, ...]) -> None:
     check_coverage()
     Path("crane.py").write_text(CRANE)
     Path("barrier.py").write_text(BARRIER)
-    run(f"{SEARCH} budget=30")  # fills the caches of compiled code
+    for search in SEARCH, STEPPER:
+        run(f"{search} budget=30")  # fills the caches of compiled code
     tables = [("Command | Sizes | Small | Large", VERBS, time_verb)]
     tables += [("Call | Sizes | First call | Small | Large", CALLS, time_call)]
     for header, rows, timed in tables:
