@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from copy import copy
 from io import BytesIO
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -15,6 +15,7 @@ import cloudpickle
 from falsum.errors import FalsumError
 from falsum.systems.model import Model
 from falsum.systems.references import KnownModules, own_modules
+from falsum.systems.reloading import forgotten
 
 
 def pack(model: Model) -> bytes:
@@ -41,6 +42,9 @@ class _Pickler(cloudpickle.Pickler):
         # cloudpickle drops the name of a function's file, and so the source lines of the user's traceback.
         if isinstance(obj, CodeType):
             return marshal.loads, (marshal.dumps(obj),)
+        if isinstance(obj, ModuleType) and obj in forgotten:  # its name may now be another's
+            content = {key: value for key, value in vars(obj).items() if not key.startswith("__")}
+            return ModuleType, (obj.__name__,), content
         return super().reducer_override(obj)
 
 

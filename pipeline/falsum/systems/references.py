@@ -8,17 +8,19 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from hashlib import sha256
 from importlib import import_module
-from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
 from falsum.errors import FalsumError, found_above, unknown_name
-from falsum.systems.watching import note_module, watching
+from falsum.systems.reloading import fresh_helpers
+from falsum.systems.watching import note_module
 
 _OWN_CODE = str(Path(__file__).parent)
 _loaded: dict[str, bytes] = {}  # the source from which each file's module was made
+_loading: list[str] = []  # the folders of the code that is being loaded
 
 
 def is_reference(text: object) -> bool:
@@ -32,8 +34,10 @@ def resolve(reference: Any) -> Any:
     place, _, name = reference.rpartition(":")
     if not place or not name or reference.endswith(".py"):
         raise FalsumError(f"'{reference}' must name something in a file or module, as in 'tank.py:model'.")
-    with blaming(f"Loading {place}"), watching(loading=True):
-        found = _load_file(Path(place).expanduser()) if place.endswith(".py") else _import(place)
+    with blaming(f"Loading {place}"):
+        file = Path(place).expanduser() if place.endswith(".py") else None
+        with fresh_helpers(str(file.resolve().parent if file else Path.cwd())):
+            found = _load_file(file) if file else _import(place)
     for attribute in name.split("."):
         if not hasattr(found, attribute):
             raise unknown_name(f"name in {place}:", attribute, [n for n in dir(found) if n[0] != "_"])
@@ -95,7 +99,7 @@ def _load_file(given: Path) -> ModuleType:
         )
     # The name is stable, for numba's cache, and cannot clash with a real module's.
     name, source = f"_falsum_{sha256(bytes(path)).hexdigest()[:12]}", path.read_bytes()
-    if _loaded.get(name) != source:
+    if name not in sys.modules or _loaded.get(name) != source:
         _loaded.pop(name, None)
         spec = _spec(name, str(path))
         module = sys.modules[name] = module_from_spec(spec)
@@ -109,10 +113,11 @@ def _load_file(given: Path) -> ModuleType:
 def _searching(folder: Path) -> Iterator[None]:
     """Imports look in `folder` first; afterwards last, so that it cannot shadow what Falsum imports."""
     sys.path.insert(0, str(folder))
+    _loading.append(str(folder))
     try:
         yield
     finally:
-        sys.path.remove(str(folder))
+        sys.path.remove(_loading.pop())
         if str(folder) not in sys.path:
             sys.path.append(str(folder))
 
@@ -151,6 +156,8 @@ class KnownModules:
         self.places = places
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if _loading and PathFinder.find_spec(name.partition(".")[0], _loading[-1:]):
+            return None  # code that loads further models, each with helpers of its own
         place = self.places.get(name)
         if isinstance(place, list):
             spec = ModuleSpec(name, None, is_package=True)

@@ -58,6 +58,17 @@ def note_module(name: str) -> None:
         words.update(name.split("."))
 
 
+def was_observed(module_file: str) -> bool:
+    return module_file in _at_import
+
+
+def is_outdated(module_file: str) -> bool:
+    """Whether a file has changed that the module opened as it ran, its own included."""
+    opened = _at_import.get(module_file, {}).items()
+    with unobserved():
+        return any(seen != WRITTEN and os.path.isfile(path) and digest(path) != seen for path, seen in opened)
+
+
 def join(versions: str, more: str) -> str:
     """A file that was read in several versions has all their digests, and so matches none of them."""
     if WRITTEN in (versions, more):
@@ -144,12 +155,18 @@ def _install_hook() -> None:
 
 def _hook(event: str, arguments: tuple[Any, ...]) -> None:
     if _watches and event in _EVENTS and not getattr(_inside_hook, "active", False):
-        _inside_hook.active = True  # taking a digest opens the file too
-        try:
-            with suppress(OSError, ValueError):  # the user's own call will report it
-                _observe(event, arguments)
-        finally:
-            _inside_hook.active = False
+        with unobserved(), suppress(OSError, ValueError):  # the user's own call will report it
+            _observe(event, arguments)
+
+
+@contextmanager
+def unobserved() -> Iterator[None]:
+    """Taking a digest opens the file too."""
+    _inside_hook.active = True
+    try:
+        yield
+    finally:
+        _inside_hook.active = False
 
 
 def _observe(event: str, arguments: tuple[Any, ...]) -> None:
@@ -161,7 +178,7 @@ def _observe(event: str, arguments: tuple[Any, ...]) -> None:
         case ("import", (_, path, *_)) | ("ctypes.dlopen", (path,)):  # compiled code
             _note(path)
         case "exec", (code,):  # a module, whose source is not opened if its bytecode is cached
-            if path := _users_path(getattr(code, "co_filename", None)):
+            if path := users_path(getattr(code, "co_filename", None)):
                 _at_import[path] = {path: digest(path)}
                 _mentions[path] = set(_words(code))
                 _note(path)
@@ -181,26 +198,28 @@ def _note_program() -> None:
 
 
 def _note(name: object, written: bool = False) -> None:
-    if not (path := _users_path(name)):
+    if not (path := users_path(name)):
         return
     if written:
         _written.add(path)
     elif not os.path.isfile(path):
         return
     seen = {path: WRITTEN if path in _written else digest(path)}
-    for known in [*(watch.files for watch in _watches), *_modules_being_imported()]:
+    importing = (_at_import[module] for module in files_being_run() if module in _at_import)
+    for known in [*(watch.files for watch in _watches), *importing]:
         add(known, seen)
 
 
-def _modules_being_imported() -> Iterator[Files]:
+def files_being_run() -> Iterator[str]:
+    """Of the modules whose import has not ended."""
     frame = inspect.currentframe()
     while frame:
-        if frame.f_code.co_name == "<module>" and frame.f_code.co_filename in _at_import:
-            yield _at_import[frame.f_code.co_filename]
+        if frame.f_code.co_name == "<module>":
+            yield frame.f_code.co_filename
         frame = frame.f_back
 
 
-def _users_path(name: object) -> str | None:
+def users_path(name: object) -> str | None:
     if not isinstance(name, str | bytes | os.PathLike):
         return None
     path = os.path.abspath(os.fsdecode(name))
