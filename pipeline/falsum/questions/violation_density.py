@@ -108,9 +108,10 @@ class ViolationDensity:
         """A normal for each cluster. A light cluster gets more than its part of `share`, so that it lasts."""
         from sklearn.cluster import KMeans
 
-        count, seed = min(CLUSTERS, len(np.unique(points, axis=0))), self.rng.integers(2**31)
+        rounded = points.round(5)  # KMeans cannot tell much nearer points apart
+        count, seed = min(CLUSTERS, len(np.unique(rounded, axis=0))), self.rng.integers(2**31)
         labels = KMeans(count, n_init=1, max_iter=10, random_state=seed).fit_predict(
-            points, sample_weight=weights
+            rounded, sample_weight=weights
         )
         roots, components = np.sqrt(np.bincount(labels, weights)), []
         for label in np.unique(labels):
