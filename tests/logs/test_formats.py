@@ -361,6 +361,16 @@ def test_an_mdf_without_its_data_block_gives_no_values(tmp_path):
         read_trace(damaged(writers.mdf(tmp_path / "a.mf4"), b"##DT", b"##xx"), ["car.speed"])
 
 
+def test_a_compressed_mdf_that_understates_its_samples_is_refused(tmp_path):
+    path = writers.mdf(tmp_path / "a.mf4", compression=1)
+    data = bytearray(path.read_bytes())
+    group = data.index(b"##CG")
+    data[group + 32 + 8 * data[group + 16]] = 3  # its count follows the header, the links and the record id
+    path.write_bytes(data)
+    with pytest.raises(FalsumError, match="more than its 3 samples"):
+        read_trace(path, ["car.speed"])
+
+
 def test_damaged_ulog_definitions_are_refused(tmp_path):
     with pytest.raises(FalsumError, match="before its first sample"):
         read_trace(damaged(writers.ulog(tmp_path / "a.ulg"), b"\6\0A\0\0\0car", bytes(9)))

@@ -85,6 +85,8 @@ class Measurement(Recording):
                 stated = self.file.groups[group].channel_group.cycles_nr
                 if (found := min(len(signal), self._stored_records(group))) < stated:
                     raise FalsumError(f"The file is damaged: '{name}' has {found} of {stated} samples.")
+                if self._has_surplus(group):
+                    raise FalsumError(f"The file is damaged: '{name}' has more than its {stated} samples.")
                 values = _values(signal, name, request.roles) if self._is_timed(group) else np.empty(0)
                 series[name] = _series(signal, values, self.headers[index].unit)
         return series
@@ -95,6 +97,13 @@ class Measurement(Recording):
         stored = sum(block.original_size for block in group.get_data_blocks())
         size = group.channel_group.samples_byte_nr
         return stored // size if size else group.channel_group.cycles_nr
+
+    def _has_surplus(self, number: int) -> bool:
+        """asammdf reads as many records as are stated. Only of a compressed block does it tell the rest."""
+        group = self.file.groups[number]
+        limited = (block for block in group.get_data_blocks() if block.block_limit is not None)
+        surplus = sum(block.original_size - block.block_limit for block in limited)
+        return surplus >= max(1, group.channel_group.samples_byte_nr)
 
     def _is_timed(self, number: int) -> bool:
         group = self.file.groups[number]
