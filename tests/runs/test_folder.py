@@ -116,6 +116,10 @@ def test_tracking_from_python_changes_nothing_and_can_be_read_back(project):
     assert [tuple(pair) for pair in run.result["improvements"]] == lows
 
 
+def test_a_variable_named_time_keeps_its_column():
+    assert trace_csv(Trace([0, 1], {"time": [5, 7]})).splitlines()[0] == "_time,time"
+
+
 def test_names_stay_text_in_a_spreadsheet():
     trace = Trace([0, 0.1 * 3], {"=cmd()": [-1.5, 2], "mode": ["@a", "b,c"]})
     assert trace_csv(trace) == "time,'=cmd(),mode\n0,-1.5,'@a\n0.3,2.0,\"b,c\"\n"

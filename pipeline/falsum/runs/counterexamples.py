@@ -121,7 +121,10 @@ def trace_csv(trace: Trace) -> str:
     times = [f"{time:.13g}" for time in trace.time.tolist()]  # without the noise of multiplying a step
     columns = [[*map(_cell, v.tolist())] if v.dtype.kind in "UO" else v.tolist() for v in trace.values()]
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(as_text, ["time", *trace]))
+    clock = "time"
+    while clock in trace:  # a finite-state model may have a variable of that name
+        clock = f"_{clock}"
+    writer.writerow(map(as_text, [clock, *trace]))
     writer.writerows(zip(times, *columns, strict=True))
     return text.getvalue()
 
