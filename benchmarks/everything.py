@@ -372,6 +372,8 @@ def main(words: tuple[str, ...]) -> None:
     Path("barrier.py").write_text(BARRIER)
     for search in SEARCH, STEPPER:
         run(f"{search} budget=30")  # fills the caches of compiled code
+    for verb in "monitor", "monitor --between":
+        run(VERBS[verb].make(100_000), expected=1)
     tables = [("Command | Sizes | Small | Large", VERBS, time_verb)]
     tables += [("Call | Sizes | First call | Small | Large", CALLS, time_call)]
     for header, rows, timed in tables:
