@@ -158,3 +158,8 @@ def test_repeated_inputs_are_not_counted_as_safe_simulations():
     model = falsum.Model(lambda on: {"y": float(on)}, parameters={"on": bool})
     region = falsum.failure_region(model, "y < 0.5", budget=8)
     assert region.sentence.startswith("8 simulations showed 1 different input to violate")
+
+
+def test_margins_of_any_size_have_a_region():
+    model = falsum.Model(lambda a: {"y": -1e-320 if a > 0.4 else a}, parameters={"a": (0, 1)})
+    assert falsum.failure_region(model, "y > 0", budget=40).counterexamples[0].values["a"] > 0.4

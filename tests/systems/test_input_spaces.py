@@ -171,3 +171,21 @@ def test_what_only_looks_back_is_not_judged_at_the_first_sample_alone():
         falsum.falsify(model, "once(y > 0.9)", "random")
     found = falsum.falsify(model, "historically(time < 3 or y < 0.6)", "random")
     assert found.counterexamples[0].trace["y"][3:].max() >= 0.6
+
+
+def test_a_counterexample_shrinks_on_a_list_of_switching_times():
+    inputs = {"u": {"low": 0, "high": 1, "grid": [1, 2]}}
+    model = falsum.Model(lambda t, u: {"y": u[0] - u}, inputs, horizon=3, step=1)
+    result = falsum.falsify(model, "always(y < 0.5)", "random")
+    assert falsum.shrink(result).run.trace["y"].max() >= 0.5
+
+
+def test_a_choice_must_be_a_number_or_text():
+    with pytest.raises(falsum.FalsumError, match="one number or text, not None"):
+        falsum.Parameter(choices=(None, 1))
+
+
+def test_numbers_that_come_as_text_guide_the_search():
+    model = falsum.Model(lambda t, u: {"y": [f"{x:.3f}" for x in u]}, {"u": (0, 1)}, horizon=2, step=1)
+    assert falsum.falsify(model, "always(y < 2)", budget=5).robustness == 1
+    assert falsum.mine(model, "always(y < limit)", budget=5).broken == 1

@@ -1,6 +1,7 @@
 """A model gets today's helpers, and its own, whatever the process has loaded before."""
 
 import sys
+from contextlib import chdir
 from importlib import import_module
 
 import pytest
@@ -105,3 +106,16 @@ def test_workers_get_each_models_own_helpers():
         falsum.falsify(model, "y > 0", "random", budget=1, isolate=True).robustness for model in models
     ]
     assert margins == [1, 2, 12]
+
+
+def test_code_is_loaded_again_in_another_directory_or_environment(monkeypatch):
+    source = "import os\nK = float(open('k').read()) * int(os.getenv('OWN_SIGN', 1))\n"
+    write("v1/plant.py", source + "def simulate(a): return {'y': K}" + MODEL)
+    for gain in 1, 2:
+        write(f"{gain}/k", str(gain))
+    for gain in 1, 2:
+        with chdir(str(gain)):
+            assert gain_of("../v1") == gain
+    monkeypatch.chdir("2")
+    monkeypatch.setenv("OWN_SIGN", "-1")
+    assert gain_of("../v1") == -2

@@ -142,7 +142,7 @@ class LimitStrategy(Strategy):
             replace(observation, proposal=proposal) if trace is None else self._judge.observe(proposal, trace)
         )
         if trace is not None and judged.failure is None:
-            judged = replace(judged, digest=self._strategy.digest(trace))
+            judged = replace(judged, digest=self._strategy.digest(self._judge.with_numbers(trace)))
         self._strategy.tell(judged)
 
 

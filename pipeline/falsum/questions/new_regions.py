@@ -108,7 +108,7 @@ def compressed(values: np.ndarray, typical: np.ndarray, ties: np.ndarray) -> np.
     """Without heavy tails or infinities. A margin of zero goes to the side that the verdict shows."""
     sizes = np.abs(typical[np.isfinite(typical) & (typical != 0)])
     unit = float(np.median(sizes)) if len(sizes) else 1.0
-    reach = np.abs(values[np.isfinite(values)]).max(initial=unit)
+    reach = min(np.abs(values[np.isfinite(values)]).max(initial=unit).item(), unit * 1e300)
     values = np.where((values == 0) | np.isnan(values), ties * unit / 2, np.clip(values, -reach, reach))
     return np.arcsinh(values / unit)
 

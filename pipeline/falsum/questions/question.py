@@ -116,7 +116,8 @@ class Question(ABC):
         result = self.search.run(observers, history, recall)
         if result.question:
             raise FalsumError(result.question)
-        return self.answer(result)
+        with np.errstate(under="ignore"):  # as in a search
+            return self.answer(result)
 
     @abstractmethod
     def answer(self, result: Result) -> Answer: ...

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -41,6 +42,7 @@ class Judge:
         self._short_monitors: dict[int, Monitor] = {}  # by length
         self._names = set(signal_names(self.formula)) - {"time"}
         labels = f.Roles([self.formula]).labels
+        self._numbers = self._names - labels.keys()
         self._labels = {name: texts for name, texts in labels.items() if name not in model.variables}
 
     def observe(self, proposal: Proposal, trace: Trace, seconds: float = 0.0) -> Observation:
@@ -68,6 +70,15 @@ class Judge:
         if rows.all() or any(evaluate(one, trace).verdict is Verdict.VIOLATED for one in self._stepless):
             return trace
         return trace.rows(rows)
+
+    def with_numbers(self, trace: Trace) -> Trace:
+        """Text that the formula reads as numbers, such as "4.5", is numbers for a strategy too."""
+        numbers = {}
+        for name in self._numbers & trace.keys():
+            if trace[name].dtype.kind in "UO":
+                with suppress(ValueError):
+                    numbers[name] = trace[name].astype(float)
+        return trace.replace(signals={**trace, **numbers}) if numbers else trace
 
     def _unrolled(self, trace: Trace) -> Trace:
         """The run up to the horizon in place of its lasso, if that cannot decide the formula."""

@@ -128,7 +128,8 @@ class Search:
         `recall(index)` may supply the stored trace of one of its simulations, and `spent` its seconds.
         """
         self._recall = recall or self._recall
-        with self.runner, closing(self._confirmer):
+        # Surrogates underflow as a matter of course, and the user's script may have NumPy raise.
+        with self.runner, closing(self._confirmer), np.errstate(under="ignore"):
             spent = max(spent, self._replay(history))
             self._start = monotonic() - spent
             self._watchdog.forgive()
@@ -290,6 +291,7 @@ class Search:
 
     def _with_digests(self, observation: Observation, trace: Trace) -> Observation:
         each = zip(self._targets, observation.by_requirement(len(self._targets)), strict=True)
+        trace = self.runner.judge.with_numbers(trace)
         digested = [
             replace(own, digest=_digest(target.strategy, trace)) if self._wants_more(target) else own
             for target, own in each

@@ -12,6 +12,7 @@ from typing import Any
 from falsum.errors import FalsumError, unknown_name
 from falsum.systems.model import Model
 from falsum.systems.references import blaming, is_reference, resolve
+from falsum.systems.surroundings import Surroundings
 from falsum.systems.watching import watching
 from falsum.type_check import checked
 
@@ -39,9 +40,9 @@ def load_model(name: str | os.PathLike[str], instance: int | None = None, **opti
         model = _call(name, import_module(f"falsum.models.{name}").build, options)
         model.builtin = True
     elif name in adapters() or is_reference(name):
-        with watching(loading=True) as opened:
+        with (surroundings := Surroundings()).entered(), watching(loading=True) as opened:
             model = _adapt(name, options) if name in adapters() else _load_reference(name, options)
-        model.opened = opened
+        model.opened, model.surroundings = opened, surroundings
     else:
         raise unknown_name("model", name, [*builtin_models(), *adapters()])
     model.remake = remake

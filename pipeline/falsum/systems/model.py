@@ -23,6 +23,7 @@ from falsum.systems.stepping.lassos import Loop
 from falsum.systems.stepping.run import Job, Shortcuts
 from falsum.systems.stepping.steppable import Steppable
 from falsum.systems.stopping import assertion_text
+from falsum.systems.surroundings import Surroundings
 from falsum.systems.variables import Input, Parameter
 
 MOST_SAMPLES = 20_000_000
@@ -85,7 +86,7 @@ class Model:
         instances: Mapping[int, Mapping[str, Any]] | None = None,
         name: str | None = None,
     ) -> None:
-        self.function = function
+        self.function, self.surroundings = function, Surroundings()
         self.name = name or str(getattr(function, "__name__", "model")).strip("<>")
         self.inputs = Input.each(inputs)
         self.parameters = Parameter.each(parameters)
@@ -251,9 +252,10 @@ class Model:
         if self.refinable:
             arguments["refinement"] = refinement
         try:
-            if not self.timed:
-                return self.trace(given | scalars_of(self.function(**arguments)))
-            outputs, is_short = self._outputs(arguments, length, shortcuts, loop)
+            with self.surroundings.entered():
+                if not self.timed:
+                    return self.trace(given | scalars_of(self.function(**arguments)))
+                outputs, is_short = self._outputs(arguments, length, shortcuts, loop)
         except (SimulationError, AssertionError) as error:
             return self.described(self._stopped_trace(given, error))
         trace = self.described(

@@ -14,11 +14,14 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from weakref import WeakSet
 
+import numpy as np
+
 from falsum.errors import FalsumError
 from falsum.systems import watching
 
 forgotten: WeakSet[ModuleType] = WeakSet()  # models that were loaded earlier may still use them
 _searched: dict[str, list[str]] = {}  # for each folder of loaded code, where that finds its helpers
+_states: dict[str, object] = {}  # of the process, once each folder's code was loaded
 _imported_late: set[str] = set()  # inside a function, which gets whatever has the name by then
 
 
@@ -27,16 +30,24 @@ def fresh_helpers(folder: str) -> Iterator[None]:
     """The block loads code from `folder`, with the helpers that a new process would give it, or fails."""
     places, before = _searched.setdefault(folder, [folder]), set(sys.path)
     helpers = _helpers()
-    if any(_is_stale(name, _file(module), places) for name, module in helpers.items()):
+    if _states.get(folder) not in (None, _state()) or any(
+        _is_stale(name, _file(module), places) for name, module in helpers.items()
+    ):
         _forget(helpers)  # all, since any may hold values that it took from another
     with watching.watching(loading=True) as files:
         yield
+    _states[folder] = _state()
     added = (os.path.realpath(one) for one in sys.path if one not in before)
     places += [
         one for one in added if one not in places and one not in _searched and watching.users_path(one)
     ]
     for name in _imports(file for file in files if file.startswith(tuple(places))):
         _check(name, places)
+
+
+def _state() -> object:
+    """What code may read as it loads, or set for its simulations."""
+    return os.getcwd(), dict(os.environ), np.geterr()
 
 
 def _helpers() -> dict[str, ModuleType]:

@@ -48,8 +48,8 @@ class Parameter:
             raise unknown_name("kind", self.kind, KINDS)
         if self.kind == "choice" and not self.choices:
             raise FalsumError("a choice needs 'choices'")
-        for compound in (choice for choice in self.choices if isinstance(choice, list | tuple | Mapping)):
-            raise FalsumError(f"a choice is one number or text, not {compound!r}; give each a name instead")
+        for other in (choice for choice in self.choices if not isinstance(choice, str | Real | np.bool_)):
+            raise FalsumError(f"a choice is one number or text, not {other!r}; give each a name instead")
         if len({isinstance(choice, str) for choice in self.choices}) > 1:
             raise FalsumError(f"the choices {list(self.choices)} mix text with other values; quote them all")
         if not (math.isfinite(self.low) and math.isfinite(self.high)):
@@ -171,6 +171,8 @@ class Input(Parameter):
             np.greater(self.grid, 0 if np.ndim(self.grid) == 0 else -1e-12)
         ):
             raise FalsumError(f"'grid' must be a positive spacing or a list of times, not {self.grid}")
+        if self.grid is not None and np.ndim(self.grid):  # a list could not be hashed
+            object.__setattr__(self, "grid", tuple(np.asarray(self.grid).tolist()))
         if self.rate is not None and not self.rate > 0:
             raise FalsumError(f"'rate' must be positive, not {self.rate}")
         if self.rate is not None and self.discrete:
