@@ -145,3 +145,14 @@ def test_smooth_forcing_costs_about_one_call_a_sample():
     model = ode(lambda t, x: calls.append(t) or [np.cos(t)], {"x": 0}, horizon=10, step=0.002)
     assert model.simulate()["x"] == pytest.approx(np.sin(model.time), abs=1e-4)
     assert len(calls) < 2 * len(model.time)
+
+
+def test_functions_may_write_into_their_state():
+    def doubled(t, x):
+        x *= 2
+        return x
+
+    event = {"when": lambda t, x: doubled(t, x)[0] - 1e3, "terminal": True}
+    trace = ode(doubled, {"x": 1}, events=[event], observe=lambda t, x: {"y": doubled(t, x)[0]}).simulate()
+    assert trace["x"] == pytest.approx(np.exp(2 * trace.time), rel=1e-5)
+    assert trace["y"] == pytest.approx(2 * trace["x"])

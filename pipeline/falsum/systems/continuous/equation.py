@@ -103,7 +103,9 @@ class EquationRun(StretchRun):
             return outputs
         sample = np.searchsorted(self.job.t, time, "right") - 1
         inputs = {name: signal[sample] for name, signal in self.job.inputs.items()}
-        return outputs | dict(self._equation.observe(time, states, **self._parameters, **inputs))
+        return outputs | dict(
+            self._equation.observe(time.copy(), states.copy(), **self._parameters, **inputs)
+        )
 
 
 class EquationIntegration(Integration):
@@ -136,7 +138,8 @@ class EquationIntegration(Integration):
             raise FalsumError(f"'rhs' must return {len(self.state)} derivatives, one a state, not {rates}.")
 
     def rates(self, time: float, state: np.ndarray) -> np.ndarray:
-        return np.array(self._rhs(time, state, **self._values), float, ndmin=1)  # `rhs` may reuse its array
+        # Copies, since `rhs` may write into the state, or reuse its array.
+        return np.array(self._rhs(time, state.copy(), **self._values), float, ndmin=1)
 
     def crossed(self, time: float, state: np.ndarray) -> bool:
         if not self._events:
@@ -162,7 +165,7 @@ class EquationIntegration(Integration):
         return True
 
     def _guards_at(self, time: float, state: np.ndarray) -> np.ndarray:
-        guards = [event.when(time, state, **self._values) for event in self._events]
+        guards = [event.when(time, state.copy(), **self._values) for event in self._events]
         if any(isinstance(guard, bool | np.bool_) for guard in guards):  # it would fire up to a step early
             raise FalsumError("An event's 'when' must return a number that crosses zero: x - 5, not x > 5.")
         return np.array(guards, float)
