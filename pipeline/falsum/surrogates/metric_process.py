@@ -16,15 +16,15 @@ from falsum.surrogates.warping import Warp, warps
 
 _DIRECTIONS = 2
 # Log-normal priors, as (median, deviation of the log). The length is in diagonals of the box.
-_TREND, _NOISE, _LENGTH = (0.3, 1.5), (1e-3, 2.5), (0.35, 1.0)
+_TREND, _NOISE, _LENGTH = (0.3, 1.5), (1e-3, 2.5), (0.2, 1.0)
 _SHARED_LENGTH = 0.7  # the share of what all lengths do alike that the prior lets pass
 _WEIGHT, _WEIGHT_DEVIATION = 0.3, 1.2  # a direction's weights are this times the sinh of a normal number
 _FARTHEST = 4  # in deviations of the prior; within these bounds the covariance stays well conditioned
 _JITTER = 1e-7
-_STEPS = 5  # of tuning a fit; their progress carries over to the next
+_STEPS = 2  # of tuning a fit; their progress carries over to the next
 _SHORTEST_STEP, _LONGEST_STEP = 0.02, 0.35  # the latter in deviations of the prior
 _LONGER, _SHORTER = 1.25, 0.5  # a step grows while its slope keeps its sign, and shrinks when that turns
-_STIR = 0.02  # directions of no length have no slope, so each fit first disturbs them
+_STIR = 0.2  # directions of no length have no slope, so each fit first disturbs them
 _JUDGED_SHARE, _FEWEST_JUDGED = 0.5, 5  # a warp is judged on the lowest values, which are those that matter
 _FREEDOM = 4  # degrees of freedom of the errors, whose tails are heavy
 _EDGE = 1 / 30  # the width of the step between yes and no, in deviations of the process
@@ -48,7 +48,7 @@ class MetricProcess:
 
     def _adopt(self, settings: np.ndarray) -> None:
         self._settings, self._trend = settings, np.exp(settings[0])
-        self.noise = np.exp(settings[1]) + _JITTER  # as a share of the variance
+        self._noise = np.exp(settings[1]) + _JITTER  # as a share of the variance
         directions = _WEIGHT * np.sinh(settings[self._weights]).reshape(-1, _DIRECTIONS)
         # Distances are Euclidean after this map.
         self.stretch = np.hstack([np.diag(np.exp(-settings[self._lengths])[self._sources]), directions])
@@ -63,7 +63,7 @@ class MetricProcess:
         self._known = known = (columns - self._origin) @ self.stretch
         covariance, falls = matern(known, known)
         covariance += self._trend * (1 + known @ known.T)
-        covariance.flat[:: len(known) + 1] += self.noise + blurs
+        covariance.flat[:: len(known) + 1] += self._noise + blurs
         self._whitening = lapack.dtrtri(np.linalg.cholesky(covariance), lower=True)[0]
         return falls
 
@@ -73,7 +73,7 @@ class MetricProcess:
         by_point = (bend + self._trend * pull) @ known - bend.sum(1)[:, None] * known
         by_stretch = (columns - self._origin).T @ by_point
         slopes: list[ArrayLike] = [
-            [self._trend * (pull * (1 + known @ known.T)).sum() / 2, self.noise * np.trace(pull) / 2],
+            [self._trend * (pull * (1 + known @ known.T)).sum() / 2, self._noise * np.trace(pull) / 2],
             -np.bincount(self._sources, np.diag(by_stretch) * np.diag(self.stretch)),
             by_stretch[:, count:].ravel() * _WEIGHT * np.cosh(self._settings[self._weights]),
         ]
@@ -171,7 +171,7 @@ class Classification(MetricProcess):
     def chance(self, columns: np.ndarray) -> np.ndarray:
         """The log-probability of a yes."""
         mean, variance = self._predict(columns, self._whitened)
-        return log_ndtr(mean / np.sqrt(variance + self.noise))
+        return log_ndtr(mean / np.sqrt(variance + self._noise))
 
 
 def _sites(sides: np.ndarray, means: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,7 +9,7 @@ from falsum.search.strategies.auto.descent.outlook import Outlook
 from falsum.search.strategies.auto.descent.region import EVERYWHERE, Region
 from falsum.search.strategies.auto.descent.scores import Scores
 
-WIDEST, NARROWEST = 0.5, 0.015  # radii; finer detail is the model's to find, or else mere flicker
+WIDEST, NARROWEST = 0.5, 0.015  # radii; finer detail is the model's to find, or else noise
 _GROWTH = 1.5  # of the radius, with a success
 _PATIENCE = 0.5  # it halves after so many failures for each parameter
 _SUCCESS, _NOTABLE = 0.003, 0.03  # gains, as shares of the score

@@ -15,12 +15,11 @@ from falsum.surrogates.part_processes import Chances, combine
 _FEWEST_TIES = 3  # at the highest value, to make a plateau
 _CLIFF = 2  # a gap in the values of so many times the range below it is a cliff,
 _AMONG = 0.7  # if a run above it lies nearer to the best than this quantile of those below
-_ROUGH = 0.05  # noise of this share of the variance suggests values that flicker between two slopes
-_FLICKER = 0.6  # the share of fits that then see only the lower one
 _CLIFF_WEIGHT = 2  # the power of the chance to stay on the slope; at 1, most steps along an edge fall off
 _SAFE = 0.8  # with a smaller chance to stay on the slope, a pending run is near the edge
 _GAINS = 0.4 ** np.arange(6)  # the shares of the largest gain, over which the expected one is summed
 _LARGEST_GAIN = 2  # in ranges of the scores seen; nor does anything beyond a violation count
+_BOLD = 0.4  # the share of steps for which only a violation counts as a gain; these leave a poor basin
 _FEWEST_FOR_SCALE = 6  # runs that can tell two scales apart
 _NEVER = -50.0  # a log-probability
 
@@ -39,7 +38,7 @@ class Outlook:
         self._classification = Classification(self.axes.sources, rng)
         self.logarithmic = self.axes.wide.copy()  # the parameters that it sees on a log scale
         self.metric = np.eye(len(self.axes.sources))  # over columns; it is large where the goal changes fast
-        self._rough = self._has_edge = False
+        self._has_edge = False
 
     def scaled(self, levels: np.ndarray) -> np.ndarray:
         return self.axes.to_log(levels, self.logarithmic)
@@ -49,21 +48,17 @@ class Outlook:
 
     def fit(self, levels: np.ndarray, parts: np.ndarray, scores: np.ndarray, pending: np.ndarray) -> None:
         """To runs by [run, parameter] and [run, part]."""
-        columns, flickers = self.columns(levels), self._rough and self.rng.random() < _FLICKER
+        columns = self.columns(levels)
         distances = np.linalg.norm(
             (columns - columns[scores.argmin()]) @ np.linalg.cholesky(self.metric), axis=1
         )
-        sloped = {
-            k: self._on_slope(parts[:, k], top, distances, flickers) for k, top in self._ceilings.items()
-        }
+        sloped = {k: self._on_slope(parts[:, k], top, distances) for k, top in self._ceilings.items()}
         self._modelled = [k for k, on in sloped.items() if len(np.unique(parts[on, k])) > 1]
         for k in self._modelled[:1]:
             self._choose_scale(k, levels[sloped[k]], parts[sloped[k], k])
         columns = self.columns(levels)
         for k in self._modelled:
             self._regressions[k].fit(columns[sloped[k]], parts[sloped[k], k], self.columns(pending))
-        if not flickers:
-            self._rough = any(self._regressions[k].noise > _ROUGH for k in self._modelled)
         on_all = np.all(list(sloped.values()), axis=0)
         had_edge, self._has_edge = self._has_edge, not on_all.all()
         if self._has_edge:
@@ -77,12 +72,12 @@ class Outlook:
         best, seen = scores.min(), scores[on_all & np.isfinite(scores)]
         reach = _LARGEST_GAIN * np.ptp(seen) if len(np.unique(seen)) > 1 else abs(best) or 1.0
         self._gains = _GAINS * (min(best, reach) if best > 0 else reach)
+        if best > 0 and self.rng.random() < _BOLD:
+            self._gains = np.array([best])
         self._aims = best - self._gains
         self._steady = {k: np.nanmin(parts[:, k]) for k in sloped if k not in self._modelled}
 
-    def _on_slope(
-        self, values: np.ndarray, ceiling: float, distances: np.ndarray, flickers: bool
-    ) -> np.ndarray:
+    def _on_slope(self, values: np.ndarray, ceiling: float, distances: np.ndarray) -> np.ndarray:
         """Which runs a regression should see. `distances` are from the best."""
         if not (values < ceiling).any():  # until a condition is met, the way to it is the slope
             ceiling = FAR
@@ -100,8 +95,6 @@ class Outlook:
                     distances[values <= top], _AMONG
                 ):
                     return values <= top
-            if flickers:
-                return values <= tops[jumps.argmax()]
         return values < ceiling
 
     def _choose_scale(self, part: int, levels: np.ndarray, values: np.ndarray) -> None:

@@ -10,6 +10,7 @@ EVERYWHERE = 1.0  # the radius of a region without bounds
 _LONGEST_SIDE = 6.0  # in radii; the shortest is its inverse
 _ROUNDS, _CHILDREN, _PARENTS = 5, 100, 12  # the effort of the search: a few milliseconds
 _FIRST_STEP, _STEP_DECAY = 1.5, 0.6  # a round's longest steps, in sides; others are down to a tenth
+_TO_BOUND = 0.15  # in a region without bounds, the share of changes that go to an end of the range
 _OFFERED = 30
 
 
@@ -21,6 +22,7 @@ class Region:
 
     def __init__(self, axes: Axes, centre: np.ndarray, radius: float, metric: np.ndarray) -> None:
         self.axes, self.centre = axes, centre
+        self._to_bound = _TO_BOUND if radius >= EVERYWHERE else 0.0
         ordered = axes.varies & ~axes.unordered
         self._sides = np.eye(len(centre))[:, ordered]  # by [parameter, side]
         if radius < EVERYWHERE and ordered.any():
@@ -58,6 +60,8 @@ class Region:
         oblique = rng.normal(size=(size, self._sides.shape[1])) @ self._sides.T
         steps = np.where(rng.random((size, 1)) < 0.5, straight, oblique) * lengths
         moved = self._pulled_in(np.clip(levels + steps, 0, 1))
+        extreme = changed & (rng.random(levels.shape) < self._to_bound)
+        moved = np.where(extreme, rng.integers(2, size=levels.shape), moved)
         redrawn = changed & (rng.random(levels.shape) < np.maximum(lengths / 2, 1 / count))
         choices = np.where(redrawn, evenly(rng.random(levels.shape), axes.steps), levels)
         # A wide range may be on a log scale here, where its whole numbers are not evenly spaced.
