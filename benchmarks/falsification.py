@@ -1,7 +1,8 @@
 """Simulations to a counterexample: the tables of docs/results.md, as Markdown.
 
-    python benchmarks/falsification.py records|instance2|second|classical|rare|workers|ablation|gaussian
+    python benchmarks/falsification.py TABLE
 
+The tables are records, instance2, second, classical, rare, workers, ablation, invariance and gaussian.
 The measure is expected simulations: all that the trials spent, over those that found a counterexample.
 With no success it is at least what was spent, which is printed after ">" and used in the means.
 `auto` was last tuned on seeds below 100.
@@ -15,6 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import rare_conditions
+import scenarios
 from scipy.signal import lfilter
 
 import falsum
@@ -30,8 +32,13 @@ RECORDS = {
 }  # fmt: skip
 NICHES = {
     "dynamics": "footbridge", "bisection": "cc4", "repetition": "nn", "episodes": "compressor",
-    "novelty": "heartbeat", "extremes": "cavitation",
+    "novelty": "heartbeat", "extremes": "cavitation", "shapes": "at51, Instance 2", "descents": "ripples",
+    "surface": "windows",
 }  # fmt: skip
+SLOW_TO_FALSIFY = [
+    "f16_sideslip", "pump_short_cycle", "fire_flow", "reactor_relight", "heater_settling", "hopper_landing",
+    "highway_lane_change", "grid_voltage",
+]  # fmt: skip
 CLASSICAL = ["random", "annealing", "cross_entropy", "cmaes", "nelder_mead"]
 PARAMETERIZATIONS = ["fixed", "adaptive"]
 
@@ -121,14 +128,14 @@ def instance2() -> None:
     for name in ("at51", "at54"):
         problem = falsum.load_requirement(name, instance=2)
         uniform = trials(problem, seeds(20), 300, strategy="random", parameterization="fixed")
-        row(name, trials(problem, seeds(10), 300), uniform)
+        row(name, trials(problem, seeds(20), 300), uniform)
 
 
 def second() -> None:
     head("Problem", "`auto`")
     results = []
     for name, problem in second_suite().items():
-        results.append(trials(problem, seeds(5), 300))
+        results.append(trials(problem, seeds(10), 300))
         row(name, results[-1])
     row("Geometric mean", mean(results))
 
@@ -183,23 +190,52 @@ def rare() -> None:
 
 
 def workers() -> None:
-    """On third-party simulators, which must be installed."""
+    """On the third-party simulators, which must be installed, that need more than 30 simulations."""
     from simulator_problems import PROBLEMS
 
-    head("Problem", "Rounds with one worker", "With eight")
-    for name in ("f16_sideslip", "reactor_relight", "pump_short_cycle", "heater_settling"):
-        problem = PROBLEMS[name]()
-        row(name, trials(problem, seeds(10), 500), rounds(problem, seeds(3), 400, 8))
+    head("Problem", "Rounds with eight workers")
+    for name in SLOW_TO_FALSIFY:
+        row(f"`{name}`", rounds(PROBLEMS[name](), seeds(5), 1000, 8))
 
 
 def ablation() -> None:
-    """Each proposer for signals on a problem of the kind that it is for."""
+    """Each proposer on a problem of the kind that it is for."""
     known = rare_conditions.PROBLEMS | second_suite()
+    known |= {name: scenarios.PROBLEMS[name]() for name in ("ripples", "windows")}
+    known["at51, Instance 2"] = falsum.load_requirement("at51", instance=2)
     head("Left out", "Problem", "With it", "Without")
     for proposer, name in NICHES.items():
         problem = known.get(name) or falsum.load_requirement(name)
         both = (PROPOSERS, [one for one in PROPOSERS if one != proposer])
-        row(f"`{proposer}`", name, *(trials(problem, seeds(4), 60, strategy={"proposers": p}) for p in both))
+        row(f"`{proposer}`", name, *(trials(problem, seeds(12), 80, strategy={"proposers": p}) for p in both))
+
+
+def invariance() -> None:
+    """On problems of scenarios.py; only `pipes` has choices."""
+    head("Problem", "As written", "Ranges moved, choices reordered")
+    results = []
+    for name in ("pipes", "crossing", "ripples", "windows", "tolerances"):
+        model, formula = scenarios.PROBLEMS[name]()
+        results.append([trials((one, formula), seeds(20), 500) for one in (model, disguised(model))])
+        row(name, *results[-1])
+    row("Geometric mean", *map(mean, zip(*results, strict=True)))
+
+
+def disguised(model: falsum.Model, shift: float = -500, stretch: float = 30) -> falsum.Model:
+    """The same model, with its real parameters in other units and its choices in another order."""
+    real = [name for name, one in model.parameters.items() if one.kind == "real"]
+    parameters = {
+        name: (shift + stretch * one.low, shift + stretch * one.high)
+        if name in real
+        else replace(one, choices=one.choices[1::2] + one.choices[::2])
+        for name, one in model.parameters.items()
+    }
+
+    def function(*time: np.ndarray, **values: Any) -> Any:
+        return model.function(*time, **values | {name: (values[name] - shift) / stretch for name in real})
+
+    axis = {"horizon": model.horizon, "step": model.step} if model.timed else {}
+    return falsum.Model(function, parameters=parameters, **axis)
 
 
 def gaussian() -> None:
@@ -223,7 +259,7 @@ def gaussian() -> None:
 if __name__ == "__main__":
     tables = {
         table.__name__: table
-        for table in (records, instance2, second, classical, rare, workers, ablation, gaussian)
+        for table in (records, instance2, second, classical, rare, workers, ablation, invariance, gaussian)
     }
     if len(sys.argv) != 2 or sys.argv[1] not in tables:
         sys.exit(__doc__)
