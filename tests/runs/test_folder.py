@@ -200,3 +200,12 @@ def test_each_requirement_keeps_the_traces_of_its_first_violations(tmp_path, mon
             each = tuple(Observation(proposal, margin, margin < 0) for margin in margins)
             recorder(Observation(proposal, min(margins), True, each=each), Trace([0], {"y": [0]}))
     assert sorted(file.stem for file in run.path.glob("traces/*")) == ["1", "2", "4"]
+
+
+def test_a_damaged_trace_is_named(project):
+    _, run = track(load_model("ramp.py:model"), "always(y < 100)", strategy="random", budget=1, mlflow=False)
+    [trace] = (run.path / "traces").iterdir()
+    for size in 200, 0:
+        trace.write_bytes(trace.read_bytes()[:size])
+        with pytest.raises(FalsumError, match=f"{trace.name} is damaged"):
+            load_result(run)

@@ -1,13 +1,16 @@
 """A search's simulations in a run folder: writing them as they finish, and reading them back."""
 
 import math
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from io import BytesIO
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
+from falsum.errors import FalsumError
 from falsum.inputs.stimulus import Stimulus
 from falsum.logic.trace import Trace, from_storable, storable
 from falsum.runs.credentials import conceal
@@ -125,7 +128,14 @@ def save_trace(run: RunFolder, name: str, trace: Trace) -> None:
 def load_trace(run: RunFolder, name: str) -> Trace | None:
     if not (run.path / name).exists():
         return None
-    with np.load(run.path / name, allow_pickle=False) as stored:
+    try:
+        return _unpacked((run.path / name).read_bytes())
+    except (EOFError, KeyError, ValueError, BadZipFile, zlib.error):  # as after a power cut
+        raise FalsumError(f"{run.path / name} is damaged. Delete it to go on without that trace.") from None
+
+
+def _unpacked(content: bytes) -> Trace:
+    with np.load(BytesIO(content), allow_pickle=False) as stored:
         names = stored["names"].tolist()
         signals = {signal: from_storable(stored[f"arr_{i}"]) for i, signal in enumerate(names)}
         units = dict(zip([*names, "time"], stored["units"].tolist(), strict=True))
