@@ -163,3 +163,9 @@ def test_repeated_inputs_are_not_counted_as_safe_simulations():
 def test_margins_of_any_size_have_a_region():
     model = falsum.Model(lambda a: {"y": -1e-320 if a > 0.4 else a}, parameters={"a": (0, 1)})
     assert falsum.failure_region(model, "y > 0", budget=40).counterexamples[0].values["a"] > 0.4
+
+
+def test_values_of_unlike_shapes_are_refused():
+    model = falsum.Model(lambda a, b: {"y": a + b}, parameters={"a": (0, 1), "b": (0, 1)})
+    with pytest.raises(falsum.FalsumError, match=r"'a' \(2,\), 'b' \(3,\)"):
+        falsum.failure_region(model, "y < 1", budget=20).probability(a=[0, 1], b=[0, 0.5, 1])

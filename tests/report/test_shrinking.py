@@ -194,3 +194,12 @@ def test_a_nominal_choice_may_have_been_ruled_out():
     model = falsum.Model(lambda t, mode: {"y": t}, modes, horizon=2, step=1)
     result = falsum.falsify(model.restrict({"mode": ["city", "sport"]}), "always(y < 1)")
     assert set(shrink(result).run.values["mode"]) == {"city"}
+
+
+@pytest.mark.parametrize(
+    ("cost", "message"), [("levl", "'level'"), ("mode", "holds text"), (lambda trace: None, "not None")]
+)
+def test_a_cost_that_the_trace_cannot_give_is_refused(cost, message):
+    model = falsum.Model(lambda a: {"level": a, "mode": "on"}, parameters={"a": (0, 1)})
+    with pytest.raises(falsum.FalsumError, match=message):
+        shrink(falsum.falsify(model, "level < 0.5", "random"), cost=cost)

@@ -25,6 +25,8 @@ from falsum.runs.sources import sources
 from falsum.search.strategy import Observation, Proposal
 from falsum.systems.catalog import load_model
 from falsum.workflows.falsify import falsify
+from falsum.workflows.jobs import resume
+from falsum.workflows.jobs import run as run_job
 from falsum.workflows.replay import replay
 from falsum.workflows.track import track
 
@@ -209,3 +211,18 @@ def test_a_damaged_trace_is_named(project):
         trace.write_bytes(trace.read_bytes()[:size])
         with pytest.raises(FalsumError, match=f"{trace.name} is damaged"):
             load_result(run)
+
+
+def test_requirements_may_have_long_names(project):
+    formulas = {"ü" * 200 + end: "always(y < -1)" for end in "ab"}
+    _, run = track(load_model("ramp.py:model"), formulas, strategy="random", mlflow=False)
+    assert len(list(run.path.glob("counterexamples/*.json"))) == 2
+
+
+def test_options_that_json_lacks_come_back_as_they_were(project):
+    source = "import falsum\ndef build(ratios, gap=0):\n    y = ratios.get(1, 0) * (gap != gap)\n"
+    write("box.py", source + "    return falsum.Model(lambda a: {'y': y}, parameters={'a': (0, 1)})")
+    words = "formula=y<1", "strategy=random", "isolate=false", "report=false", "tracking.mlflow=false"
+    job = run_job("model=box.py:build", "model.ratios={1:3}", "model.gap=nan", *words)
+    assert {one.robustness for one in replay(job.run.path)} == {-2}
+    assert resume(job.run, "budget.counterexamples=2").result.progress.tolist() == [-2, -2]

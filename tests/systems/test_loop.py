@@ -316,3 +316,17 @@ def test_a_window_with_a_unit_fits_the_models_unit_of_time():
         == falsum.explain(formula, trace).evaluation.robustness
         == -1
     )
+
+
+def test_arguments_of_the_wrong_kind_are_refused():
+    model = falsum.Model(lambda a: {"y": a}, parameters={"a": (0, 1)})
+    result = falsum.falsify(model, "y < 0.5", "random")
+    for message, call in {
+        "'initial' must be a list": lambda: falsum.falsify(model, "y < 1", initial=None),
+        "'cluster' must be the address": lambda: falsum.falsify(model, "y < 1", cluster=4),
+        "shrink takes": lambda: falsum.shrink(result.closest),
+        "replay takes": lambda: falsum.replay(result),
+        "load_model takes": lambda: falsum.load_model(model),
+    }.items():
+        with pytest.raises(falsum.FalsumError, match=message):
+            call()

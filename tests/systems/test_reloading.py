@@ -1,5 +1,6 @@
 """A model gets today's helpers, and its own, whatever the process has loaded before."""
 
+import pickle
 import sys
 from contextlib import chdir
 from importlib import import_module
@@ -119,3 +120,11 @@ def test_code_is_loaded_again_in_another_directory_or_environment(monkeypatch):
     monkeypatch.chdir("2")
     monkeypatch.setenv("OWN_SIGN", "-1")
     assert gain_of("../v1") == -2
+
+
+def test_a_pickled_model_loads_its_file_where_that_is_unknown():
+    versions(EAGER)
+    model = falsum.load_model("v1/plant.py:model")
+    pickled = pickle.dumps(model)
+    del sys.modules[model.function.__module__]
+    assert pickle.loads(pickled).simulate(a=1)["y"][0] == 1

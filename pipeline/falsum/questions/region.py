@@ -120,7 +120,11 @@ class Region(Answer):
                 raise FalsumError(f"'{name}' has {count} control points, not {numbers.shape[-1]}.")
             numbers = np.atleast_1d(numbers) if name in model.inputs else numbers[..., None]
             columns += [numbers[..., k % numbers.shape[-1]] for k in range(count)]
-        table = np.stack(np.broadcast_arrays(*columns), axis=-1)
+        try:
+            table = np.stack(np.broadcast_arrays(*columns), axis=-1)
+        except ValueError:
+            shapes = ", ".join(f"'{name}' {np.shape(value)}" for name, value in values.items())
+            raise FalsumError(f"The values' shapes do not fit together: {shapes}.") from None
         return self._learner.chances(box.points_with(table.reshape(-1, box.dimension))).reshape(
             table.shape[:-1]
         )[()]

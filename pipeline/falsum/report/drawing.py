@@ -14,15 +14,18 @@ DPI = 110
 def house_style() -> AbstractContextManager:
     """On matplotlib's defaults, since the user's own settings, such as TeX for all text, may not fit."""
     return style.context(
-        ["default", {
-            "font.size": 9,
-            "axes.titlesize": 9,
-            "axes.spines.top": False,
-            "axes.spines.right": False,
-            "legend.frameon": False,
-            "text.parse_math": False,  # names are the user's text
-            "pdf.fonttype": 42,  # publishers refuse the default, Type 3
-        }]
+        [
+            "default",
+            {
+                "font.size": 9,
+                "axes.titlesize": 9,
+                "axes.spines.top": False,
+                "axes.spines.right": False,
+                "legend.frameon": False,
+                "text.parse_math": False,  # names are the user's text
+                "pdf.fonttype": 42,  # publishers refuse the default, Type 3
+            },
+        ]
     )
 
 

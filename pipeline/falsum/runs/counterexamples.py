@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -26,17 +27,23 @@ from falsum.systems.model import Model
 
 FOLDER = "counterexamples"
 MOST_FILES = 100  # for each requirement; the journal has them all
+_NAME_BYTES = 200  # of a requirement's name in a file's, which may have 255
 
 
 def named_counterexamples(result: Result) -> Iterator[tuple[str, Result, Simulation]]:
     """Each with the stem of its files, and the result of the requirement that it violates."""
-    prefixes = [re.sub(r"\W", "_", name) + "-" for name in result.requirements]
+    prefixes = [_in_file_name(name) + "-" for name in result.requirements]
     if len({prefix.casefold() for prefix in prefixes}) < len(prefixes):
         prefixes = [f"{number}-{prefix}" for number, prefix in enumerate(prefixes, 1)]
     each = dict(zip(prefixes, result.requirements.values(), strict=True))
     for prefix, one in (each or {"": result}).items():
         for number, found in enumerate(one.counterexamples[:MOST_FILES], 1):
             yield f"{FOLDER}/{prefix}{number}", one, found
+
+
+def _in_file_name(name: str) -> str:
+    encoding = sys.getfilesystemencoding()
+    return re.sub(r"\W", "_", name.encode(encoding, "replace")[:_NAME_BYTES].decode(encoding, "ignore"))
 
 
 def named_assertions(result: Result) -> Iterator[tuple[str, Simulation]]:

@@ -21,6 +21,7 @@ from falsum.errors import FalsumError, unknown_name
 from falsum.runs.credentials import conceal
 from falsum.runs.journal import JOURNAL, JournalWriter, read_journal, to_json
 from falsum.runs.migration import migrated
+from falsum.runs.options import marked
 from falsum.runs.project import ARCHIVE, MOST_BYTES, MOST_BYTES_OF_MANY, in_project, packed, recorded_files
 from falsum.runs.sharing import shareable_text
 from falsum.runs.sources import search_code, sources, with_todays_versions
@@ -369,7 +370,7 @@ def as_yaml(config: Mapping[str, Any]) -> str:
 
 
 def _stored_form(config: Mapping[str, Any]) -> dict[str, Any]:
-    return conceal(json.loads(to_json(config)))
+    return conceal(json.loads(to_json(marked(config))))
 
 
 def _now() -> str:

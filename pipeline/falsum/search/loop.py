@@ -95,6 +95,8 @@ class Search:
                 self._targets.append(Target(history, make_strategy(strategy, history.problem, rng)))
         self._rng = np.random.default_rng([seed, 0, 1])
         self.feasibility = Feasibility(model)
+        if isinstance(initial, str | Mapping) or not isinstance(initial, Iterable):
+            raise FalsumError(f"'initial' must be a list of inputs or counterexamples, not {initial!r}.")
         known = [stimulus_of(model, values, self.feasibility) for values in initial]
         self.repair = Repair(self.feasibility, known, self.space, self._rng)
         self._reuse = Reuse(reuse, judge, self.feasibility)

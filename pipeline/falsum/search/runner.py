@@ -138,6 +138,8 @@ class Runner:
 def _executor(
     model: Model, workers: int, timeout: float | None, isolate: bool, cluster: str | None
 ) -> Executor:
+    if isinstance(cluster, int) and cluster:
+        raise FalsumError(f"'cluster' must be the address of a Dask scheduler, not {cluster!r}.")
     if cluster:
         from falsum.systems.cluster import Cluster
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from falsum.errors import FalsumError, unknown_name
 from falsum.systems.model import Model
-from falsum.systems.references import blaming, is_reference, resolve
+from falsum.systems.references import LoadedFiles, blaming, is_reference, resolve
 from falsum.systems.surroundings import Surroundings
 from falsum.systems.watching import watching
 from falsum.type_check import checked
@@ -42,7 +42,7 @@ def load_model(name: str | os.PathLike[str], instance: int | None = None, **opti
     elif name in adapters() or is_reference(name):
         with (surroundings := Surroundings()).entered(), watching(loading=True) as opened:
             model = _adapt(name, options) if name in adapters() else _load_reference(name, options)
-        model.opened, model.surroundings = opened, surroundings
+        model.opened, model.surroundings, model.loaded_files = opened, surroundings, LoadedFiles(opened)
     else:
         raise unknown_name("model", name, [*builtin_models(), *adapters()])
     model.remake = remake

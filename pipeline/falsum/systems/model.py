@@ -17,7 +17,7 @@ from falsum.logic.trace import Trace, check_between
 from falsum.logic.units import SECONDS
 from falsum.systems.outputs import scalars_of, signals_of
 from falsum.systems.readings import OutputReader
-from falsum.systems.references import describe, printable
+from falsum.systems.references import LoadedFiles, describe, printable
 from falsum.systems.stepping.driver import Driver
 from falsum.systems.stepping.lassos import Loop
 from falsum.systems.stepping.run import Job, Shortcuts
@@ -86,6 +86,7 @@ class Model:
         instances: Mapping[int, Mapping[str, Any]] | None = None,
         name: str | None = None,
     ) -> None:
+        self.loaded_files = LoadedFiles(())  # first, since it must be unpickled before the function
         self.function, self.surroundings = function, Surroundings()
         self.name = name or str(getattr(function, "__name__", "model")).strip("<>")
         self.inputs = Input.each(inputs)

@@ -14,7 +14,7 @@ import cloudpickle
 
 from falsum.errors import FalsumError
 from falsum.systems.model import Model
-from falsum.systems.references import KnownModules, own_modules
+from falsum.systems.references import KnownModules, LoadedFiles, own_modules
 from falsum.systems.reloading import forgotten
 
 
@@ -42,6 +42,8 @@ class _Pickler(cloudpickle.Pickler):
         # cloudpickle drops the name of a function's file, and so the source lines of the user's traceback.
         if isinstance(obj, CodeType):
             return marshal.loads, (marshal.dumps(obj),)
+        if isinstance(obj, LoadedFiles):  # a worker has `KnownModules`
+            return LoadedFiles, ((),)
         if isinstance(obj, ModuleType) and obj in forgotten:  # its name may now be another's
             content = {key: value for key, value in vars(obj).items() if not key.startswith("__")}
             return ModuleType, (obj.__name__,), content

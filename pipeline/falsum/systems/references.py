@@ -4,7 +4,7 @@ import os
 import sys
 import sysconfig
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from hashlib import sha256
 from importlib import import_module
@@ -16,6 +16,7 @@ from typing import Any
 
 from falsum.errors import FalsumError, found_above, unknown_name
 from falsum.systems.reloading import fresh_helpers
+from falsum.systems.surroundings import Surroundings
 from falsum.systems.watching import note_module
 
 _OWN_CODE = str(Path(__file__).parent)
@@ -97,8 +98,7 @@ def _load_file(given: Path) -> ModuleType:
         raise found_above(given) or unknown_name(
             f"file in {path.parent}:", path.name, sorted(p.name for p in path.parent.glob("*.py"))
         )
-    # The name is stable, for numba's cache, and cannot clash with a real module's.
-    name, source = f"_falsum_{sha256(bytes(path)).hexdigest()[:12]}", path.read_bytes()
+    name, source = _module_name(path), path.read_bytes()
     if name not in sys.modules or _loaded.get(name) != source:
         _loaded.pop(name, None)
         spec = _spec(name, str(path))
@@ -107,6 +107,29 @@ def _load_file(given: Path) -> ModuleType:
             _SourceLoader(name, str(path)).exec_module(module)
         _loaded[name] = source
     return sys.modules[name]
+
+
+def _module_name(path: Path) -> str:
+    """It is stable, for numba's cache, and cannot clash with a real module's."""
+    return f"_falsum_{sha256(bytes(path)).hexdigest()[:12]}"
+
+
+class LoadedFiles:
+    """Pickle names a function by its module, which no other process could find. Unpickling this loads it."""
+
+    def __init__(self, files: Iterable[str]) -> None:
+        self.files = [file for file in files if _module_name(Path(file)) in sys.modules]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _loaded_files, (self.files,)
+
+
+def _loaded_files(files: list[str]) -> LoadedFiles:
+    for file in files:
+        if _module_name(Path(file)) not in sys.modules:
+            with Surroundings().entered():
+                resolve(f"{file}:__name__")
+    return LoadedFiles(files)
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from falsum.errors import FalsumError
 from falsum.systems import catalog
 from falsum.systems.model import Model
 from falsum.systems.watching import watching
@@ -20,6 +21,8 @@ def load_model(name: str | os.PathLike[str], instance: int | None = None, **opti
     `inputs` and `parameters` then change them, `constraints` adds to them, and `held`, `stamp_unit`
     and `between` say how to read its outputs.
     """
+    if not isinstance(name, str | os.PathLike):
+        raise FalsumError(f"load_model takes a name or a path, such as 'tank.py:model', not {name!r}.")
     file = options.get("simulator") if name == "stepper" else name
     if isinstance(file, str | os.PathLike) and Path(file).suffix.lower() == ".smv":
         return _load_smv(Path(file), {key: value for key, value in options.items() if value is not None})

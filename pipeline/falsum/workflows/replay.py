@@ -1,5 +1,6 @@
 """Stored counterexamples as regression tests: simulated again on today's model."""
 
+import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -96,6 +97,8 @@ def replay(
 
 
 def _files(places: Iterable[str | Path]) -> list[Path]:
+    for other in (place for place in places if not isinstance(place, str | os.PathLike)):
+        raise FalsumError(f"replay takes the paths of runs or counterexamples, not {other!r}.")
     files = [file for place in places for file in counterexample_files(str(Path(place)))]
     if not files:  # a gate with nothing to try must not pass
         raise FalsumError(

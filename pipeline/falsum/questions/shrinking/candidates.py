@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from falsum.errors import FalsumError
 from falsum.inputs.feasibility import Feasibility
 from falsum.inputs.repair import Repair
 from falsum.inputs.stimulus import Stimulus
@@ -113,7 +114,9 @@ class Candidates:
         if self._cost is None:
             return 0.0
         if run.stimulus not in self._costs:
-            mean = float(np.mean(self._cost(run.trace)))
+            if (values := np.asarray(self._cost(run.trace))).dtype.kind not in "fiub":
+                raise FalsumError(f"The cost must be a number, or an array of them, not {values}.")
+            mean = float(values.mean())
             self._costs[run.stimulus] = math.inf if math.isnan(mean) else mean
         return self._costs[run.stimulus]
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral
 
 import numpy as np
@@ -11,9 +12,10 @@ import numpy as np
 from falsum.errors import FalsumError, require_positive
 from falsum.inputs.stimulus import Stimulus, Waveform
 from falsum.logic.explanation import explain
-from falsum.logic.formula import Compare, Formula, timed_terms
+from falsum.logic.formula import Compare, Formula, signal_names, timed_terms
 from falsum.logic.parser import parse
 from falsum.logic.terms import term_values
+from falsum.logic.trace import Trace
 from falsum.questions.shrinking import simplicity
 from falsum.questions.shrinking.candidates import Candidates, Cost, Memory, Spent
 from falsum.questions.shrinking.simplicity import BOUND, DIGITS, NOMINAL, Knob, nominal, turned, with_input
@@ -69,6 +71,8 @@ def shrink(
     function of the trace; a cost that varies over time counts with its mean. With `keep`, only a violation
     for which `keep(run)` is true will do. What `memory` holds is not simulated again.
     """
+    if not isinstance(result, Result) or not isinstance(run, Simulation | None):
+        raise FalsumError("shrink takes a search's result, and then perhaps one of its counterexamples.")
     if run is None and not result.counterexamples:
         raise FalsumError("There is nothing to shrink: the search found no counterexample.")
     run = run or result.counterexamples[0]
@@ -131,7 +135,19 @@ def cost_of(model: Model, cost: Cost | str | None) -> Cost | None:
         check_formula(model, comparison, "cost")
     except FalsumError as error:
         raise FalsumError(f"In the cost '{cost}': {error}") from None
-    return lambda trace: term_values(comparison.left, {"time": trace.time, **trace})
+    return partial(_term_cost, comparison)
+
+
+def _term_cost(comparison: Compare, trace: Trace) -> np.ndarray:
+    signals = {"time": trace.time}
+    for name in set(signal_names(comparison)) - {"time"}:
+        try:
+            signals[name] = trace[name].astype(float)
+        except FalsumError as error:  # the model declares no outputs, so this shows only now
+            raise FalsumError(f"In the cost: {error}") from None
+        except ValueError:
+            raise FalsumError(f"The cost reads '{name}', which holds text.") from None
+    return term_values(comparison.left, signals)
 
 
 def _decisive_time(candidates: Candidates) -> float:

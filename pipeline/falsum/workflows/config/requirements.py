@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from omegaconf import OmegaConf
 
 from falsum.nested import merged
+from falsum.runs.options import unmarked
 from falsum.systems.model import Model
 from falsum.workflows.config.choices import check_requirement, expand, texts
 from falsum.workflows.config.compose import completed, resolve
@@ -52,7 +53,7 @@ def build_requirement(model: Mapping[str, Any], requirement: Mapping[str, Any]) 
         options["inputs"] = {key: ranges[key] for key in ranges if key in known} | dict(
             options.get("inputs") or {}
         )
-    system = load_model(name, **options).restrict(ranges)
+    system = load_model(name, **unmarked(options)).restrict(ranges)
     return Requirement(system.constrain(texts(requirement.get("assume"))), requirement["formula"])
 
 

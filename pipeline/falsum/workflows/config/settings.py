@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import Any, Self, TypeVar
 
 from falsum.errors import FalsumError, unknown_name
+from falsum.runs.options import unmarked
 from falsum.type_check import checked
 from falsum.workflows.config.choices import check_requirement, is_finite_state
 from falsum.workflows.config.groups import options
@@ -68,7 +69,7 @@ class Config:
     @classmethod
     def of(cls, tree: Mapping[str, Any]) -> Self:
         """From complete, resolved settings, such as `to_dict` gives and a run folder keeps."""
-        config = build(cls, tree)
+        config = build(cls, unmarked(tree))
         positive = {f"budget.{key}": value for key, value in vars(config.budget).items()}
         for name, value in (positive | {"workers": config.workers, "timeout": config.timeout}).items():
             if value is not None and not value > 0:
