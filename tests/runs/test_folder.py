@@ -226,3 +226,16 @@ def test_options_that_json_lacks_come_back_as_they_were(project):
     job = run_job("model=box.py:build", "model.ratios={1:3}", "model.gap=nan", *words)
     assert {one.robustness for one in replay(job.run.path)} == {-2}
     assert resume(job.run, "budget.counterexamples=2").result.progress.tolist() == [-2, -2]
+
+
+def test_python_objects_among_a_models_options_are_not_taken_for_text(project):
+    source = "import falsum\ndef build(table):\n    y = (table * 2)[1] if len(table) > 1 else table[1]\n"
+    write("box.py", source + "    return falsum.Model(lambda a: {'y': y}, parameters={'a': (0, 1)})")
+    _, run = track(
+        load_model("box.py:build", table=np.array([0, 3])), "y < 5", strategy="random", mlflow=False
+    )
+    with pytest.raises(FalsumError, match="defined in Python"):
+        replay(run.path)
+    words = "formula=y<1", "strategy=random", "isolate=false", "report=false", "tracking.mlflow=false"
+    for table in np.array([0, 3]), {1: 3}:
+        assert run_job({"model": {"name": "box.py:build", "table": table}}, *words).result.robustness == -2

@@ -52,6 +52,8 @@ def test_a_signal_may_be_called_t_or_if_declared_time():
         (lambda t, u: pd.DataFrame(np.c_[u, u], columns=["y", "y"]), "2 outputs are called 'y'"),
         (lambda t, u: pd.DataFrame({"y": u}, index=t**2 / 4), "index that differs from t"),
         (lambda t, u: {"y": pd.Series(u, index=t**2 / 4)}, "index that differs from t"),
+        (lambda t, u: pd.DataFrame({"y": u}, pd.to_timedelta(t, "ms")), "index that differs from t"),
+        (lambda t, u: pd.DataFrame({"y": u}, pd.to_datetime(2 * t, unit="s")), "index that differs from t"),
         (lambda t, u: {"time": pd.to_timedelta(t, "s"), "y": u}, "dates or durations"),
         (lambda t, u: {"time": t[::-1], "y": u}, "numbers that never fall"),
     ],
@@ -59,6 +61,17 @@ def test_a_signal_may_be_called_t_or_if_declared_time():
 def test_other_forms_are_refused_with_the_cause(function, message):
     with pytest.raises(falsum.FalsumError, match=message):
         simulate(function)
+
+
+def test_dates_may_index_the_models_own_samples():
+    hours = pd.date_range("2024-06-01", periods=5, freq="h", tz="UTC")
+    assert simulate(lambda t, u: pd.DataFrame({"y": t}, hours), time_unit="h")["y"].tolist() == [
+        0,
+        1,
+        2,
+        3,
+        4,
+    ]
 
 
 def test_a_run_that_ends_early_is_not_padded():

@@ -18,7 +18,7 @@ from falsum.type_check import checked
 
 _ADAPTERS = "falsum.systems.adapters"
 _READING: tuple[str, ...] = ("held", "stamp_unit", "between")
-_RULES = ("inputs", "parameters", "constraints", *_READING)  # what every model takes
+RULES = ("inputs", "parameters", "constraints", *_READING)  # what every model takes
 
 
 def builtin_models() -> list[str]:
@@ -99,10 +99,10 @@ def _checked(options: Mapping[str, Any], arguments: Mapping[str, Parameter]) -> 
 def _call(name: str, build: Callable[..., Any], options: dict[str, Any]) -> Any:
     """Call `build` with the options that are its own, and leave the others."""
     arguments = signature(build).parameters
-    own = {key: options.pop(key) for key in list(options) if key in arguments or key not in _RULES}
+    own = {key: options.pop(key) for key in list(options) if key in arguments or key not in RULES}
     if not any(argument.kind is argument.VAR_KEYWORD for argument in arguments.values()):
         for key in own.keys() - arguments.keys():
-            raise unknown_name(f"option of {name}:", key, [*arguments, "instance", *_RULES])
+            raise unknown_name(f"option of {name}:", key, [*arguments, "instance", *RULES])
     return build(**own)
 
 

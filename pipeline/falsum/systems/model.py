@@ -260,7 +260,9 @@ class Model:
         except (SimulationError, AssertionError) as error:
             return self.described(self._stopped_trace(given, error))
         trace = self.described(
-            self._reader.read(given, signals_of(outputs, self.time), SHORT if is_short else None)
+            self._reader.read(
+                given, signals_of(outputs, self.time, self.time_unit), SHORT if is_short else None
+            )
         )
         return loop.closed(trace) if loop else trace
 
@@ -297,7 +299,7 @@ class Model:
         returned = getattr(error, "outputs", None)
         outputs = {}
         if returned is not None:
-            outputs = signals_of(returned, self.time) if self.timed else scalars_of(returned)
+            outputs = signals_of(returned, self.time, self.time_unit) if self.timed else scalars_of(returned)
         has_rows = any(signal.size for signal in outputs.values())
         if self.timed and has_rows:
             trace: Trace = self._reader.read(given, outputs, reason)

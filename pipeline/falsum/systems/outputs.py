@@ -8,18 +8,19 @@ import numpy as np
 
 from falsum.errors import FalsumError
 from falsum.logic.trace import as_array
+from falsum.logic.units import SECONDS
 
 CLOCKS = ("time", "Time", "TIME")
 
 
-def signals_of(returned: Any, samples: np.ndarray | None = None) -> dict[str, np.ndarray]:
-    """From a mapping, a pandas DataFrame or a named Series, for a model with these `samples`.
+def signals_of(returned: Any, samples: np.ndarray | None = None, unit: str = "s") -> dict[str, np.ndarray]:
+    """From a mapping, a pandas DataFrame or a named Series, for a model with these `samples`, in this `unit`.
 
     The arrays are copies, since a simulator may write its next results into the same ones.
     """
     columns = _columns(returned)
     if samples is not None and not any(clock in columns for clock in (*CLOCKS, "t")):
-        _refuse_other_index(columns, samples)
+        _refuse_other_index(columns, samples, unit)
     signals = [pair for name, signal in columns.items() for pair in _split(name, as_signal(name, signal))]
     refuse_twins([name for name, _ in signals])
     return dict(signals)
@@ -70,11 +71,16 @@ def _columns(returned: Any) -> Mapping[str, Any]:
     return returned
 
 
-def _refuse_other_index(columns: Mapping[str, Any], samples: np.ndarray) -> None:
-    """Pandas numbers its rows with integers. An index of floats may be the time, so it is not dropped."""
+def _refuse_other_index(columns: Mapping[str, Any], samples: np.ndarray, unit: str) -> None:
+    """Pandas numbers its rows with integers. An index of floats or times may be the model's time."""
     for name, column in columns.items():
-        if hasattr(column, "reset_index") and (column.index.dtype.kind == "f" or column.index.name in CLOCKS):
+        if hasattr(column, "reset_index") and (
+            column.index.dtype.kind in "fmM" or column.index.name in CLOCKS
+        ):
             index, wanted = column.index.to_numpy(), samples[: len(column)]
+            if column.index.dtype.kind in "mM" and len(column):
+                elapsed = column.index - column.index[0] if column.index.dtype.kind == "M" else column.index
+                index = elapsed.total_seconds().to_numpy() / SECONDS.get(unit, 1)
             if index.dtype.kind in "fiu" and not (
                 index.shape == wanted.shape and np.allclose(index, wanted, atol=0)
             ):

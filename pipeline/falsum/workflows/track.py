@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
+from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +17,9 @@ from falsum.runs.model_changes import require_same_model
 from falsum.runs.searches import record_search, reusable
 from falsum.search.loop import Observer, Requirements, Search
 from falsum.search.result import Result
+from falsum.systems.catalog import RULES
 from falsum.systems.model import Model
+from falsum.systems.references import is_reference
 
 DEFINED_IN_PYTHON = "(defined in Python)"  # follows the name of a model that no config can load
 
@@ -91,8 +94,18 @@ def _model(model: Model) -> dict[str, Any]:
     loading = getattr(model, "remake", None)
     reading = {"between": model.between} if model.between else {}  # a search may have set it
     if isinstance(loading, partial):
-        return {"name": loading.args[0], **loading.keywords} | reading
+        name, options = loading.args[0], loading.keywords
+        own = [value for key, value in options.items() if key not in RULES]
+        if is_reference(name) and not _is_plain(own):  # a list or a text in its place may give another model
+            name = f"{model.name} {DEFINED_IN_PYTHON}"
+        return {"name": name, **options} | reading
     return {"name": f"{model.name} {DEFINED_IN_PYTHON}"} | reading
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, dict | list | tuple):
+        return all(map(_is_plain, value.items() if isinstance(value, dict) else value))
+    return isinstance(value, str | Path | Real | None)
 
 
 def _later_rules(model: Model) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """From what users type to Hydra's override grammar, in which a formula or a path needs quotes of its own."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
@@ -10,7 +10,6 @@ from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
 from falsum.errors import FalsumError
-from falsum.nested import flattened
 from falsum.workflows.config.groups import option_names, unknown_option
 
 GROUPS = ("model", "requirement", "strategy", "parameterization", "budget", "question", "experiment")
@@ -29,13 +28,24 @@ def as_words(overrides: Iterable[Overrides]) -> list[str]:
     words = []
     for given in overrides:
         if isinstance(given, Mapping):
-            words += [f"{key}={_literal(value)}" for key, value in flattened(given)]
+            words += [f"{key}={_literal(value)}" for key, value in _settings(given)]
         else:
             words += [given] if isinstance(given, str) else given
     return words
 
 
+def _settings(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each by its dotted key, which would make text of a number. So a table by numbers stays whole."""
+    for key, value in tree.items():
+        if isinstance(value, Mapping) and all(isinstance(inner, str) for inner in value):
+            yield from _settings(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
 def _literal(value: Any) -> str:
+    if hasattr(value, "tolist"):  # from NumPy
+        value = value.tolist()
     if isinstance(value, str | PathLike):
         return quoted(str(value))
     if isinstance(value, Mapping):
