@@ -24,6 +24,7 @@ from falsum.runs.searches import load_result
 from falsum.runs.sources import sources
 from falsum.search.strategy import Observation, Proposal
 from falsum.systems.catalog import load_model
+from falsum.systems.variables import Input
 from falsum.workflows.falsify import falsify
 from falsum.workflows.jobs import resume
 from falsum.workflows.jobs import run as run_job
@@ -239,3 +240,15 @@ def test_python_objects_among_a_models_options_are_not_taken_for_text(project):
     words = "formula=y<1", "strategy=random", "isolate=false", "report=false", "tracking.mlflow=false"
     for table in np.array([0, 3]), {1: 3}:
         assert run_job({"model": {"name": "box.py:build", "table": table}}, *words).result.robustness == -2
+
+
+def test_a_tracked_search_stores_all_that_python_gave_it(project):
+    write("pulse.py", "def f(t, u, on): return {'time': [0, 1000, 2000], 'g': [0, 2 * u[0] * on, 0]}")
+    rules = {"inputs": {"u": Input(0, 1, hold=1)}, "parameters": {"on": bool}, "horizon": 2, "step": 0.5}
+    model = load_model("pulse.py:f", **rules).read_as(held=["g"], stamp_unit="ms")
+    options = {"strategy": "random", "mlflow": False}
+    _, earlier = track(model, "always(g < 9)", budget=1, **options)
+    known = {"u": 0.9, "on": True}
+    _, run = track(model, "always[1.5,1.5](g < 1.5)", initial=[known], reuse=earlier, **options)
+    assert [one.robustness for one in replay(run.path)] == [pytest.approx(-0.3)]
+    assert run.config["initial"][0]["u"]["values"] == [0.9] and run.config["reuse"] == [str(earlier.path)]

@@ -35,6 +35,8 @@ def plain(value: Any) -> Any:
         return value.tolist()
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, range):
+        return list(value)
     return getattr(value, "__qualname__", str(value))  # a function's address differs in the next process
 
 

@@ -97,7 +97,7 @@ class Search:
         self.feasibility = Feasibility(model)
         if isinstance(initial, str | Mapping) or not isinstance(initial, Iterable):
             raise FalsumError(f"'initial' must be a list of inputs or counterexamples, not {initial!r}.")
-        known = [stimulus_of(model, values, self.feasibility) for values in initial]
+        self.initial = known = [stimulus_of(model, values, self.feasibility) for values in initial]
         self.repair = Repair(self.feasibility, known, self.space, self._rng)
         self._reuse = Reuse(reuse, judge, self.feasibility)
         self._queue = [Proposal(stimulus, "initial") for stimulus in known]  # before any strategy's

@@ -55,6 +55,7 @@ def load_model(name: str | os.PathLike[str], instance: int | None = None, **opti
     if reading := {key: options[key] for key in _READING if key in options}:
         model = model.read_as(**_checked(reading, signature(model.read_as).parameters))
     model.as_loaded = model.variables, model.constraints
+    model.read_as_loaded = {"held": model.held, "stamp_unit": model.stamp_unit}
     return model
 
 

@@ -66,6 +66,7 @@ class Model:
     remake: Callable[[], "Model"] | None = None  # loads it again, for a worker to which it cannot be sent
     opened: Mapping[str, str] = MappingProxyType({})  # the files that loading it opened
     as_loaded: tuple[Mapping[str, Parameter], tuple[str | Formula, ...]] = ({}, ())  # the rules of `remake()`
+    read_as_loaded: Mapping[str, Any] = MappingProxyType({})  # and its `held` and `stamp_unit`
 
     def __init__(
         self,

@@ -15,11 +15,13 @@ from falsum.runs.mlflow.mirror import Mirror
 from falsum.runs.mlflow.store import EXPERIMENT
 from falsum.runs.model_changes import require_same_model
 from falsum.runs.searches import record_search, reusable
+from falsum.search.initial import portable_values
 from falsum.search.loop import Observer, Requirements, Search
 from falsum.search.result import Result
 from falsum.systems.catalog import RULES
 from falsum.systems.model import Model
 from falsum.systems.references import is_reference
+from falsum.systems.variables import fields_of
 
 DEFINED_IN_PYTHON = "(defined in Python)"  # follows the name of a model that no config can load
 
@@ -51,8 +53,10 @@ def track(
     It returns a pair of the `Result` and its `RunFolder`. `experiment` names the MLflow experiment, and
     `tags` label the run there and for `compare`. `observers` are as for `falsify`.
     """
-    search = Search(model, formula, reuse=reusable(options.pop("reuse", ()), runs), **options)
-    config = _config(search, formula, options) | {"tracking": {"experiment": experiment}}
+    reuse = options.pop("reuse", ())
+    search = Search(model, formula, reuse=reusable(reuse, runs), **options)
+    config = _config(search, formula, options) | _beginnings(search, reuse, runs)
+    config |= {"tracking": {"experiment": experiment}}
     if resume:
         run = RunFolder.open(resume, runs)
         where = {key: options[key] for key in ("timeout", "isolate", "cluster") if key in options}
@@ -89,12 +93,32 @@ def _config(search: Search, formula: Requirements, options: Mapping[str, Any]) -
     }
 
 
+def _beginnings(search: Search, reuse: Any, runs: str | Path) -> dict[str, Any]:
+    """Its known inputs, and those of the reused searches that have a folder."""
+    choices = {name: rules.choices for name, rules in search.model.variables.items()}
+    earlier = reuse if isinstance(reuse, list | tuple) else [reuse]
+    paths = [one.path if isinstance(one, RunFolder) else one for one in earlier]
+    settings = {
+        "initial": [portable_values(stimulus, choices) for stimulus in search.initial],
+        "reuse": [str(RunFolder.open(one, runs).path) for one in paths if isinstance(one, str | Path)],
+    }
+    return {key: value for key, value in settings.items() if value}
+
+
 def _model(model: Model) -> dict[str, Any]:
     """How the command line can load it, if it can."""
     loading = getattr(model, "remake", None)
     reading = {"between": model.between} if model.between else {}  # a search may have set it
     if isinstance(loading, partial):
-        name, options = loading.args[0], loading.keywords
+        name, options = loading.args[0], dict(loading.keywords)
+        for group in options.keys() & {"inputs", "parameters"}:
+            if isinstance(specs := options[group], Mapping):
+                options[group] = {
+                    key: one if _is_plain(one) else fields_of(one) for key, one in specs.items()
+                }
+        for key, loaded in model.read_as_loaded.items():
+            if getattr(model, key) != loaded:
+                reading[key] = getattr(model, key)
         own = [value for key, value in options.items() if key not in RULES]
         if is_reference(name) and not _is_plain(own):  # a list or a text in its place may give another model
             name = f"{model.name} {DEFINED_IN_PYTHON}"
