@@ -12,19 +12,21 @@ from cli.harness import calls, untimed, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from falsum import compose
+from falsum import load_model as load_any
 from falsum.errors import FalsumError
 from falsum.inputs.stimulus import Stimulus, Waveform
 from falsum.logic.trace import Trace
 from falsum.runs.counterexamples import trace_csv
 from falsum.runs.credentials import conceal, reveal
-from falsum.runs.folder import RunFolder, find_runs
+from falsum.runs.folder import RunFolder, as_yaml, find_runs
 from falsum.runs.journal import read_arrays, to_json
 from falsum.runs.observations import Recorder, history
 from falsum.runs.searches import load_result
 from falsum.runs.sources import sources
 from falsum.search.strategy import Observation, Proposal
 from falsum.systems.catalog import load_model
-from falsum.systems.variables import Input
+from falsum.systems.variables import Input, Parameter
 from falsum.workflows.falsify import falsify
 from falsum.workflows.jobs import resume
 from falsum.workflows.jobs import run as run_job
@@ -252,3 +254,28 @@ def test_a_tracked_search_stores_all_that_python_gave_it(project):
     _, run = track(model, "always[1.5,1.5](g < 1.5)", initial=[known], reuse=earlier, **options)
     assert [one.robustness for one in replay(run.path)] == [pytest.approx(-0.3)]
     assert run.config["initial"][0]["u"]["values"] == [0.9] and run.config["reuse"] == [str(earlier.path)]
+
+
+def test_a_tracked_smv_file_replays(project):
+    write("c.smv", "MODULE main\nIVAR i : 0..3;\nVAR x : 0..3;\nASSIGN init(x) := 0; next(x) := i;")
+    model = load_any("c.smv", horizon=2, inputs={"i": (2, 2)})
+    _, run = track(model, "always(x < 1)", strategy="random", mlflow=False)
+    assert [one.robustness for one in replay(run.path)] == [-1]
+
+
+def test_an_array_among_an_adapters_options_is_not_replayed_as_a_list(project):
+    write("decay.py", "def rhs(t, x): return -x")
+    options = {"rhs": "decay.py:rhs", "states": {"x": Parameter(1, 2)}, "horizon": 1, "step": 1}
+    plain, other = (
+        track(load_model("ode", **options, **more), "always(x < 1)", strategy="random", mlflow=False).run
+        for more in ({}, {"atol": np.array([1e-9])})
+    )
+    assert (
+        replay(plain.path)[0].verdict == "violated" and "defined in Python" in other.config["model"]["name"]
+    )
+
+
+def test_a_stored_config_reads_back_as_an_experiment(project):
+    texts = {"vars": {"labels": ["1e3", "08", "inf", "1.5", "on"], "numbers": [1e3, 1e-9, 8]}}
+    write("conf/experiment/again.yaml", as_yaml(texts))
+    assert compose("+experiment=again").vars == texts["vars"]

@@ -58,7 +58,11 @@ LIBRARIES = ["falsum", "numpy", "scipy", "scikit-learn", "numba", "hydra-core", 
 LIBRARIES += ["cmaes", "optuna", "fmpy", "gymnasium"]
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+_Dumper: Any = type("_Dumper", (getattr(yaml, "CSafeDumper", yaml.SafeDumper),), {})
+# Quotes for text such as '1e3' or '08', which a config's reader takes for a number though PyYAML does not.
+_Dumper.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?\.?(\d[\d_.]*(e[-+]?\d+)?|inf)$", re.I), None
+)
 
 
 class RunFolder:

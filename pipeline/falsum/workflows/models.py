@@ -1,6 +1,7 @@
 """Loading any model: those of the catalog, and SMV files, whose reader lies above it."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ def _load_smv(file: Path, options: dict[str, Any]) -> Model:
     from falsum.checking.frontends.smv.reader import Source
     from falsum.checking.frontends.smv.stepper import SmvSystem
 
+    asked: dict[str, Any] = options | {"simulator": str(file)}
     with watching(loading=True) as opened:
         system = SmvSystem(Source.of(file))
     changes: dict[str, Any] = {}
@@ -46,5 +48,7 @@ def _load_smv(file: Path, options: dict[str, Any]) -> Model:
         "outputs": [*system.model.variables, *system.defines],
     }
     model = catalog.load_model("stepper", **(defaults | options))
-    model.name, model.opened = file.stem, opened
-    return model.restrict(changes)
+    model = model.restrict(changes)
+    model.name, model.opened, model.remake = file.stem, opened, partial(load_model, "stepper", **asked)
+    model.as_loaded = model.variables, model.constraints
+    return model

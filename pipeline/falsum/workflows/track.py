@@ -111,8 +111,8 @@ def _model(model: Model) -> dict[str, Any]:
     reading = {"between": model.between} if model.between else {}  # a search may have set it
     if isinstance(loading, partial):
         name, options = loading.args[0], dict(loading.keywords)
-        for group in options.keys() & {"inputs", "parameters"}:
-            if isinstance(specs := options[group], Mapping):
+        for group in options.keys() & {"inputs", "parameters", "states"}:
+            if isinstance(specs := options[group], Mapping) and (group in RULES or name == "ode"):
                 options[group] = {
                     key: one if _is_plain(one) else fields_of(one) for key, one in specs.items()
                 }
@@ -120,7 +120,9 @@ def _model(model: Model) -> dict[str, Any]:
             if getattr(model, key) != loaded:
                 reading[key] = getattr(model, key)
         own = [value for key, value in options.items() if key not in RULES]
-        if is_reference(name) and not _is_plain(own):  # a list or a text in its place may give another model
+        if not is_reference(name):  # an adapter refuses the mere name of a function
+            own = [value for value in own if not callable(value)]
+        if not _is_plain(own):  # a list or a text in its place may give another model
             name = f"{model.name} {DEFINED_IN_PYTHON}"
         return {"name": name, **options} | reading
     return {"name": f"{model.name} {DEFINED_IN_PYTHON}"} | reading
