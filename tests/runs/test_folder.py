@@ -12,7 +12,7 @@ from cli.harness import calls, untimed, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from falsum import compose
+from falsum import compose, shrink
 from falsum import load_model as load_any
 from falsum.errors import FalsumError
 from falsum.inputs.stimulus import Stimulus, Waveform
@@ -279,3 +279,10 @@ def test_a_stored_config_reads_back_as_an_experiment(project):
     texts = {"vars": {"labels": ["1e3", "08", "inf", "1.5", "on"], "numbers": [1e3, 1e-9, 8]}}
     write("conf/experiment/again.yaml", as_yaml(texts))
     assert compose("+experiment=again").vars == texts["vars"]
+
+
+def test_a_loaded_result_has_no_model_to_shrink_with(project):
+    _, run = track(load_model("ramp.py:model"), "always(y < 6)", strategy="random", mlflow=False)
+    with pytest.raises(FalsumError, match="holds no simulator"):
+        shrink(load_result(run))
+    assert shrink(load_result(run, load_model("ramp.py:model"))).run.robustness <= 0

@@ -189,3 +189,11 @@ def test_numbers_that_come_as_text_guide_the_search():
     model = falsum.Model(lambda t, u: {"y": [f"{x:.3f}" for x in u]}, {"u": (0, 1)}, horizon=2, step=1)
     assert falsum.falsify(model, "always(y < 2)", budget=5).robustness == 1
     assert falsum.mine(model, "always(y < limit)", budget=5).broken == 1
+
+
+def test_an_earlier_counterexample_keeps_its_choices_in_another_order():
+    def model(*choices):
+        return falsum.Model(lambda gear: {"y": gear == "b"}, parameters={"gear": choices})
+
+    found = falsum.falsify(model("a", "b"), "not y", "random").counterexamples
+    assert falsum.falsify(model("b", "a"), "not y", "random", initial=found, budget=1).verdict == "violated"

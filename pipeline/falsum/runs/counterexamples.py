@@ -20,7 +20,7 @@ from falsum.runs.folder import FORMAT, INFO, REPEATS, TRACES, RunFolder, find_ru
 from falsum.runs.observations import load_trace, save_trace
 from falsum.runs.origins import shared_subject
 from falsum.runs.sharing import shareable_text
-from falsum.search.initial import portable_values
+from falsum.search.initial import choices_of, portable_values
 from falsum.search.result import Result, Simulation
 from falsum.search.strategy import Observation, Proposal
 from falsum.systems.model import Model
@@ -65,9 +65,7 @@ def write_counterexample(run: RunFolder, stem: str, found: Simulation, formula: 
             **({} if found.repeatable else {"repeatable": False}),
             **more,
             "stimulus": found.stimulus.to_json(),
-            "choices": {
-                name: rules.choices for name, rules in found.model.variables.items() if rules.choices
-            },
+            "choices": choices_of(found.model),
             **shared_subject(run),
         },
     )

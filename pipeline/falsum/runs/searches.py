@@ -183,7 +183,9 @@ def _stored_simulations(run: RunFolder) -> list[Simulation]:
 
 def stored_model(run: RunFolder) -> Model:
     """What the model declared. It cannot simulate."""
-    return Model(_absent, **run.read_json(MODEL))
+    model = Model(_absent, **run.read_json(MODEL))
+    model.can_simulate = False
+    return model
 
 
 def _absent(*arguments: Any, **values: Any) -> NoReturn:

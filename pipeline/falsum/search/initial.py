@@ -17,7 +17,12 @@ from falsum.systems.variables import Input
 def stimulus_of(model: Model, known: Any, feasibility: Feasibility) -> Stimulus:
     """From a stimulus, an earlier run, or values; an input's may be a mapping of `times` and `values`."""
     try:
-        stimulus = known.stimulus if isinstance(known, Simulation) else known
+        stimulus = known
+        if isinstance(known, Simulation):
+            is_alike = choices_of(known.model) == choices_of(model)
+            stimulus = (
+                known.stimulus if is_alike else portable_values(known.stimulus, choices_of(known.model))
+            )
         if isinstance(stimulus, Mapping):
             stimulus = _from_values(model, stimulus)
         if not isinstance(stimulus, Stimulus):
@@ -31,6 +36,10 @@ def stimulus_of(model: Model, known: Any, feasibility: Feasibility) -> Stimulus:
     except FalsumError as error:
         raise FalsumError(f"In 'initial': {error}") from None
     return stimulus
+
+
+def choices_of(model: Model) -> dict[str, Sequence[Any]]:
+    return {name: rules.choices for name, rules in model.variables.items() if rules.choices}
 
 
 def portable_values(stimulus: Stimulus, choices: Mapping[str, Sequence[Any]]) -> dict[str, Any]:

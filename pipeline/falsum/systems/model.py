@@ -60,6 +60,7 @@ class Model:
     more finely with each. Reports call the model by `name`, which is by default that of the function.
     """
 
+    can_simulate = True  # one from a run folder has only what was declared
     builtin = False  # built-in plants are trusted not to hang or crash
     driver: Driver | None = None  # if it steps: what runs it, and may remember its earlier runs
     remarks: tuple[str, ...] = ()  # what a reader of any result should know

@@ -33,9 +33,9 @@ class Parameter:
     scale: str | None = field(default=None, kw_only=True)  # on which its range is spread evenly
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "choices", tuple(map(_plain, self.choices or ())))
         if self.choices:
             settled = {
-                "choices": tuple(map(_plain, self.choices)),
                 "kind": "choice",
                 "low": 0,
                 "high": len(self.choices) - 1,

@@ -15,7 +15,7 @@ from falsum.runs.mlflow.mirror import Mirror
 from falsum.runs.mlflow.store import EXPERIMENT
 from falsum.runs.model_changes import require_same_model
 from falsum.runs.searches import record_search, reusable
-from falsum.search.initial import portable_values
+from falsum.search.initial import choices_of, portable_values
 from falsum.search.loop import Observer, Requirements, Search
 from falsum.search.result import Result
 from falsum.systems.catalog import RULES
@@ -95,11 +95,10 @@ def _config(search: Search, formula: Requirements, options: Mapping[str, Any]) -
 
 def _beginnings(search: Search, reuse: Any, runs: str | Path) -> dict[str, Any]:
     """Its known inputs, and those of the reused searches that have a folder."""
-    choices = {name: rules.choices for name, rules in search.model.variables.items()}
     earlier = reuse if isinstance(reuse, list | tuple) else [reuse]
     paths = [one.path if isinstance(one, RunFolder) else one for one in earlier]
     settings = {
-        "initial": [portable_values(stimulus, choices) for stimulus in search.initial],
+        "initial": [portable_values(stimulus, choices_of(search.model)) for stimulus in search.initial],
         "reuse": [str(RunFolder.open(one, runs).path) for one in paths if isinstance(one, str | Path)],
     }
     return {key: value for key, value in settings.items() if value}

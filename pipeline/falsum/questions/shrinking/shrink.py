@@ -78,6 +78,8 @@ def shrink(
     run = run or result.counterexamples[0]
     if not run.observation.violated:
         raise FalsumError(f"Only a counterexample can be shrunk, and {run} is none.")
+    if not result.model.can_simulate:
+        raise FalsumError("A run folder holds no simulator. To shrink, give load_result the model too.")
     require_positive("shrink.simulations", budget, Integral)
     if seconds is None:
         seconds = max(LEAST_SECONDS, SHARE_OF_SEARCH * result.seconds)
