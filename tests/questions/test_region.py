@@ -1,6 +1,7 @@
 import math
 from itertools import combinations
 
+import cloudpickle
 import numpy as np
 import pytest
 from questions import problems
@@ -169,3 +170,9 @@ def test_values_of_unlike_shapes_are_refused():
     model = falsum.Model(lambda a, b: {"y": a + b}, parameters={"a": (0, 1), "b": (0, 1)})
     with pytest.raises(falsum.FalsumError, match=r"'a' \(2,\), 'b' \(3,\)"):
         falsum.failure_region(model, "y < 1", budget=20).probability(a=[0, 1], b=[0, 0.5, 1])
+
+
+def test_a_region_can_be_sent_to_another_process():
+    model = falsum.Model(lambda a: {"y": a}, parameters={"a": (0, 1)}, constraints="a > 0.1")
+    region = falsum.failure_region(model, "y < 0.5", budget=20)
+    assert cloudpickle.loads(cloudpickle.dumps(region)).probability(a=0.9) == region.probability(a=0.9) > 0.5

@@ -203,3 +203,10 @@ def test_a_cost_that_the_trace_cannot_give_is_refused(cost, message):
     model = falsum.Model(lambda a: {"level": a, "mode": "on"}, parameters={"a": (0, 1)})
     with pytest.raises(falsum.FalsumError, match=message):
         shrink(falsum.falsify(model, "level < 0.5", "random"), cost=cost)
+
+
+def test_a_counterexample_of_another_formula_is_not_shrunk():
+    model = falsum.Model(lambda a: {"y": a}, parameters={"a": (0, 1)})
+    high, low = (falsum.falsify(model, formula, "random") for formula in ("y < 0.8", "y > 0.2"))
+    with pytest.raises(falsum.FalsumError, match="does not violate y < 0"):
+        shrink(high, low.counterexamples[0])

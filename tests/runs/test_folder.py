@@ -286,3 +286,12 @@ def test_a_loaded_result_has_no_model_to_shrink_with(project):
     with pytest.raises(FalsumError, match="holds no simulator"):
         shrink(load_result(run))
     assert shrink(load_result(run, load_model("ramp.py:model"))).run.robustness <= 0
+
+
+def test_a_run_folder_serves_as_its_path(project):
+    model, options = load_model("ramp.py:model"), {"strategy": "random", "mlflow": False}
+    first, run = track(model, "always(y < 6)", **options)
+    assert track(model, "always(y < 6)", resume=run, **options).result.robustness == first.robustness
+    assert replay(run)[0].robustness == first.robustness
+    with pytest.raises(FalsumError, match="'model' must be"):
+        replay(run, model="ramp.py:model")

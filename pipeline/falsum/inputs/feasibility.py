@@ -41,6 +41,9 @@ class Feasibility:
             bodies = [c.children[0] if throughout(c) else c for c in self.constraints]
             self._plan, self._reader = Plan(bodies, grid, everywhere=True), SignalReader(bodies, grid)
 
+    def __reduce__(self) -> tuple[type, tuple[Model]]:
+        return Feasibility, (self.model,)  # its cache cannot be pickled
+
     def allows(self, stimulus: Stimulus) -> bool:
         return self.breach(stimulus) is None
 

@@ -83,6 +83,9 @@ class RunFolder:
     def __repr__(self) -> str:
         return f"RunFolder({str(self.path)!r})"
 
+    def __fspath__(self) -> str:
+        return str(self.path)
+
     @classmethod
     def open(cls, run: str | Path, root: str | Path = RUNS) -> Self:
         """Find a run by its path, its name under `root` or a part that no other name has, or as "latest"."""

@@ -58,6 +58,10 @@ def replay(
     today. `model` is another Model, or changes to the stored options. `workers`, `timeout` and `isolate` are
     as for `falsify`. With `isolate=None`, all but built-in plants run in a worker.
     """
+    if not isinstance(model, Model | Mapping | None):
+        raise FalsumError(
+            f"'model' must be a falsum.Model, as load_model gives, or a mapping, not {model!r}."
+        )
     stored = {path: _read(path) for path in _files(places)}
     replays: dict[Path, Replay] = {}
 

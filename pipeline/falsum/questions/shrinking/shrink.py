@@ -22,6 +22,7 @@ from falsum.questions.shrinking.simplicity import BOUND, DIGITS, NOMINAL, Knob, 
 from falsum.search.confirmation import Confirmer, heed
 from falsum.search.result import Result, Simulation
 from falsum.search.runner import Observed, Runner
+from falsum.search.strategy import Proposal
 from falsum.systems.formulas import check_formula
 from falsum.systems.model import Model
 
@@ -92,6 +93,9 @@ def shrink(
     if not run.repeatable:
         return Shrunk(run, run, 0, "It is not repeatable, so it is left as it was found.", formula)
     with Runner(result.model, formula, timeout=timeout, isolate=isolate, cluster=cluster) as runner:
+        is_own = any(one.stimulus == run.stimulus for one in result.counterexamples)
+        if not (is_own or runner.judge.observe(Proposal(run.stimulus), run.trace).violated):
+            raise FalsumError(f"{run} does not violate {formula}. Give shrink the result that it came from.")
         runner.sharing = result.model.snapshots
         heed(runner, result.refuted)
         candidates = Candidates(runner, run, budget, seconds, cost_of(result.model, cost), keep, memory)
