@@ -70,6 +70,16 @@ def test_a_helper_that_the_script_took_up_stays(monkeypatch):
     assert sys.modules["own_gain"] is module
 
 
+def test_a_class_that_a_caller_took_from_a_helper_stays_that_helpers(monkeypatch):
+    versions(EAGER)
+    write("v1/own_gain.py", "K = 1\nclass Mode: ...")
+    gain_of("v1")
+    mode = import_module("own_gain").Mode
+    monkeypatch.setenv("OWN_SIGN", "1")
+    gain_of("v1")
+    assert import_module("own_gain").Mode is mode
+
+
 def test_an_editable_library_stays(monkeypatch):
     versions("import own_library\n" + EAGER)
     write("v1/src/own_library.py", "class Unit: ...")

@@ -5,13 +5,15 @@ Only helpers are ever forgotten: never a library, however it was installed, nor 
 """
 
 import ast
+import inspect
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import FunctionType, ModuleType
+from typing import Any
 from weakref import WeakSet
 
 import numpy as np
@@ -54,24 +56,38 @@ def _helpers() -> dict[str, ModuleType]:
     """Whole packages or none of them, and none that is compiled or under way."""
     places = {place for some in _searched.values() for place in some}
     own: set[str] = set()
-    running, kept = set(watching.files_being_run()), {"falsum", "__main__", *_held_by_script()}
+    running, kept = set(watching.files_being_run()), {"falsum", "__main__"}
     modules = dict(sys.modules)
     for name, module in modules.items():
         if file := _file(module):
             is_helper = file.endswith(".py") and watching.was_observed(file) and file not in running
             (own if is_helper and _home(name, file) in places else kept).add(_top(name))
-    own -= kept
+    if own := own - kept:
+        own -= set(_held_by_script())
     return {
         name: module for name, module in modules.items() if _top(name) in own and type(module) is ModuleType
     }
 
 
 def _held_by_script() -> Iterator[str]:
-    for value in list(vars(sys.modules["__main__"]).values()):
+    """The script is all of the user's code that no load ran, such as a file of tests."""
+    spaces: list[Mapping[str, Any]] = [vars(sys.modules["__main__"])]
+    imported = [module for name, module in list(sys.modules.items()) if not name.startswith("_falsum_")]
+    spaces += [vars(module) for module in imported if _is_script(_file(module))]
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        if _is_script(frame.f_code.co_filename):
+            spaces.append(frame.f_locals)
+    for value in [value for space in spaces for value in list(space.values())]:
         if issubclass(kind := type(value), (ModuleType, type, FunctionType)):
             name = value.__name__ if issubclass(kind, ModuleType) else str(value.__module__)
             if not name.startswith("_falsum_"):
                 yield _top(name)
+
+
+def _is_script(file: str) -> bool:
+    is_file = bool(file) and not file.startswith("<")
+    return is_file and not watching.was_observed(file) and watching.users_path(file) is not None
 
 
 def _forget(helpers: dict[str, ModuleType]) -> None:
@@ -101,7 +117,7 @@ def _check(name: str, places: list[str]) -> None:
             f"The module '{name}' should be that in {own}, but this process also uses one in {min(others)}. "
             "Rename one of them, or load each model in a process of its own."
         )
-    if name in _held_by_script() and any(map(watching.is_outdated, files.values())):
+    if any(map(watching.is_outdated, files.values())) and name in _held_by_script():
         raise FalsumError(f"The module '{name}' has changed since your script imported it. Restart Python.")
 
 
