@@ -64,6 +64,15 @@ def test_the_compact_trace_keeps_a_single_spike(capsys):
     assert line.count("█") == 1 and line.endswith("0 to 7")
 
 
+def test_the_compact_trace_draws_fast_swings_as_a_band(capsys):
+    time = np.arange(6000)
+    print_explanation(explain("always(x < 5)", falsum.Trace(time, {"x": np.sin(time) * (time < 3000)})))
+    (line,) = [line for line in capsys.readouterr().out.splitlines() if "▒" in line]
+    sketch = line.split()[1]
+    half = len(sketch) // 2
+    assert set(sketch[: half - 1]) == {"▒"} and set(sketch[half + 1 :]) <= {"▄", "▅"}
+
+
 def test_the_compact_trace_names_an_infinite_value(capsys):
     print_explanation(explain("always(x > 0)", falsum.Trace([0, 1, 5, 6], {"x": [1, np.nan, np.inf, 2]})))
     assert "1 to inf" in capsys.readouterr().out

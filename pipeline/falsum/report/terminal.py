@@ -142,7 +142,10 @@ def _curves(finding: Finding, trace: Trace) -> None:
 
 
 def _sparkline(panel: Panel, trace: Trace, columns: int) -> list[Piece]:
-    """Each column shows its value farthest from the middle, so that no peak is lost."""
+    """Each column shows its value farthest from the middle, so that no peak is lost.
+
+    Where the signal swings too fast for the columns, no one value stands for it, and it is drawn as a band.
+    """
     time, values = trace.time, panel.values
     edges = np.linspace(time[0], time[-1], columns + 1)[:-1]
     starts = np.maximum(np.searchsorted(time, edges, "right") - 1, 0)
@@ -154,7 +157,7 @@ def _sparkline(panel: Panel, trace: Trace, columns: int) -> list[Piece]:
     low, high, usual = finite.min(), finite.max(), np.sort(finite)[finite.size // 2]
     lows, highs = lows.clip(low, high), highs.clip(low, high)
     peaks = np.where(highs / 2 + lows / 2 >= usual, highs, lows)
-    bars = "_.-=^" if _console.options.ascii_only else "▁▂▃▄▅▆▇█"
+    bars, band = ("_.-=^", "#") if _console.options.ascii_only else ("▁▂▃▄▅▆▇█", "▒")
     floor, ceiling = min([low, *panel.bounds]), max([high, *panel.bounds])
     heights = (peaks / 2 - floor / 2) / (ceiling / 2 - floor / 2 or 1)  # in halves, which cannot overflow
     marked = np.zeros(columns, bool)
@@ -162,10 +165,11 @@ def _sparkline(panel: Panel, trace: Trace, columns: int) -> list[Piece]:
         firsts, lasts = cause.intervals.T
         reached = np.searchsorted(firsts, np.append(starts[1:], time.size).clip(starts + 1))
         marked |= reached > np.searchsorted(lasts, starts)
-    line: list[Piece] = [
-        (" " if np.isnan(height) else bars[round(height * (len(bars) - 1))], CAUSE if mark else "cyan")
-        for height, mark in zip(heights, marked, strict=True)
-    ]
+    signs = [" " if np.isnan(height) else bars[round(height * (len(bars) - 1))] for height in heights]
+    wide = highs / 2 - lows / 2 > high / 4 - low / 4
+    for at in np.flatnonzero(wide[:-2] & wide[1:-1] & wide[2:]):  # one pulse can widen two columns
+        signs[at : at + 3] = band * 3
+    line: list[Piece] = [(sign, CAUSE if mark else "cyan") for sign, mark in zip(signs, marked, strict=True)]
     extent = panel.extent(values)
     if panel.levels and low < high:  # "off to on" would read as what happened
         extent = f"{bars[0]} {panel.text(low)}, {bars[-1]} {panel.text(high)}"
