@@ -125,8 +125,10 @@ def measure(model, formula, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("problems", nargs="*", default=list(PROBLEMS))
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--first-seed", type=int, default=1000)
     options = parser.parse_args()
+    seeds = range(options.first_seed, options.first_seed + options.seeds)
     print("| Problem | Found | Whole runs: find + shrink | Stepped | Ratio | Control points left |")
     print("| --- | --- | --- | --- | --- | --- |")
     ratios = []
@@ -134,7 +136,7 @@ def main():
         for name in options.problems:
             model, formula = PROBLEMS[name](folder)
             whole, stepped = (
-                np.nanmean([measure(one, formula, seed) for seed in range(options.seeds)], axis=0)
+                np.nanmean([measure(one, formula, seed) for seed in seeds], axis=0)
                 for one in (whole_runs_only(model), model)
             )
             ratios.append(stepped[:2].sum() / whole[:2].sum())
