@@ -55,6 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(variable, "1")
     atexit.register(gc.freeze)  # a last look for garbage among numba's or MLflow's objects takes 0.2 s
+    gc.set_threshold(*gc.get_threshold()[:2], 100)  # and full searches for it while they load take 0.1 s
     if isinstance(sys.stdout, io.TextIOWrapper):  # a unit's symbol may not fit a pipe's encoding
         sys.stdout.reconfigure(errors="replace")
     try:

@@ -35,14 +35,12 @@ def merged(
 
     # A stamp gets as many rows as the signal that repeats it most often.
     stamps = _distinct(np.concatenate([first, *others]))
-    places = {name: stamps.searchsorted(time, "right") - 1 for name, time in clocks.items()}
-    repeats = reduce(np.maximum, (np.bincount(place, minlength=stamps.size) for place in places.values()))
-    time, first_rows = stamps.repeat(repeats), repeats.cumsum() - repeats
-    signals, recorded = {}, {}
-    for name, place in places.items():
-        marks = recorded[name] = np.zeros(time.size, bool)
-        marks[first_rows[place] + np.arange(place.size) - place.searchsorted(place)] = True
-        signals[name] = _held(own[name], marks)
+    counts = {name: np.diff(time.searchsorted(stamps), append=time.size) for name, time in clocks.items()}
+    repeats = reduce(np.maximum, counts.values())
+    time = stamps.repeat(repeats)
+    nth = np.arange(time.size) - (repeats.cumsum() - repeats).repeat(repeats)  # among the rows of its stamp
+    recorded = {name: nth < count.repeat(repeats) for name, count in counts.items()}
+    signals = {name: _held(own[name], marks) for name, marks in recorded.items()}
     stated = {name: "hold" for name, values in own.items() if values.dtype.kind not in "fiu"}
     return Trace(time, signals, units, interpolation={**(interpolation or {}), **stated}, recorded=recorded)
 
