@@ -5,7 +5,7 @@
 The tables are records, instance2, second, classical, rare, workers, ablation, invariance and gaussian.
 The measure is expected simulations: all that the trials spent, over those that found a counterexample.
 With no success it is at least what was spent, which is printed after ">" and used in the means.
-`auto` was last tuned on seeds below 100.
+`auto` was last tuned on seeds below 200.
 """
 
 import sys
@@ -195,7 +195,7 @@ def workers() -> None:
 
     head("Problem", "Rounds with eight workers")
     for name in SLOW_TO_FALSIFY:
-        row(f"`{name}`", rounds(PROBLEMS[name](), seeds(5), 1000, 8))
+        row(f"`{name}`", rounds(PROBLEMS[name](), seeds(20), 1000, 8))
 
 
 def ablation() -> None:
