@@ -229,15 +229,10 @@ def test_a_limit_is_mined_on_an_output_called_time():
     assert mined.broken == pytest.approx(25)
 
 
-def test_a_stepper_takes_members_of_an_enum():
+def test_choices_that_a_file_cannot_hold_are_refused():
     Key = enum.Enum("Key", "LEFT RIGHT")
-
-    class Lock:
-        def step(self, key):
-            return {"open": key is Key.RIGHT}
-
-    model = falsum.load_model("stepper", simulator=Lock, inputs={"key": {"choices": list(Key)}}, horizon=4)
-    assert search(model, "always(not open)", 10).verdict == "violated"
+    with pytest.raises(falsum.FalsumError, match=r"not <Key.LEFT: 1>; give each a name"):
+        falsum.Input(choices=list(Key))
 
 
 def test_a_bare_assert_is_known_by_its_line(tmp_path):

@@ -236,7 +236,8 @@ class Survey(Question):
             modes.append(_mode(learner, groups[label], runs, float(shares[label]), shrinker))
         chosen = tuple(runs[k] for k in _different(features, examples, self.wanted))
         if len(chosen) < self.wanted:
-            notes += (f"Only {len(chosen)} counterexamples differ by {DIFFERENT:.0%} of some range.",)
+            few = counted(len(chosen), "counterexample differs", "counterexamples differ")
+            notes += (f"Only {few} by {DIFFERENT:.0%} of some range.",)
         axes, whole = influences(learner, likely)
         return Region(result, notes, chosen, tuple(modes), _ranked(whole), tuple(axes), learner, True)
 
