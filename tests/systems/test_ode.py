@@ -156,3 +156,21 @@ def test_functions_may_write_into_their_state():
     trace = ode(doubled, {"x": 1}, events=[event], observe=lambda t, x: {"y": doubled(t, x)[0]}).simulate()
     assert trace["x"] == pytest.approx(np.exp(2 * trace.time), rel=1e-5)
     assert trace["y"] == pytest.approx(2 * trace["x"])
+
+
+@pytest.mark.parametrize("method", ["RK45", "LSODA", "BDF"])
+@pytest.mark.parametrize("size", [1e-6, 1e-10])
+def test_a_small_state_beside_a_large_one_is_as_accurate(method, size):
+    def beam(t, x, force):
+        return [20 * x[1], 20 * (size * force - x[0]), 1 - x[2]]
+
+    model = ode(beam, {"tip": 0, "speed": 0, "heat": 0}, inputs={"force": (0, 1)}, method=method)
+    trace = model.simulate(force=1)
+    assert trace["tip"] / size == pytest.approx(1 - np.cos(20 * trace.time), abs=2e-3)
+
+
+@pytest.mark.parametrize("method", ["RK45", "LSODA"])
+def test_a_jump_in_a_small_state_does_not_stop_the_solver(method):
+    trace = ode(lambda t, x: [1e-11 + 100 * (t > 1.013)], {"x": 0}, method=method).simulate()
+    assert trace.stopped is None
+    assert trace["x"][-1] == pytest.approx(98.7)

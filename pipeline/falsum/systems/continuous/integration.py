@@ -20,7 +20,7 @@ class Integration(ABC):
     On the event's surface itself, rounding would decide on which side a signal lies.
     """
 
-    STATE: tuple[str, ...] = ("now", "state", "first_step", "next_time_event")
+    STATE: tuple[str, ...] = ("solver", "now", "state", "first_step", "next_time_event")
     next_time_event = math.inf
 
     def __init__(self, solver: Solver, samples: np.ndarray, state: np.ndarray) -> None:

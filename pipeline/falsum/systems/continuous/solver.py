@@ -9,6 +9,7 @@ import numpy as np
 from scipy import integrate
 
 from falsum.errors import SimulationError
+from falsum.systems.continuous.tolerance import Tolerance
 
 METHODS = ("RK45", "RK23", "DOP853", "Radau", "BDF", "LSODA")
 MOMENT = 1e-6  # in samples: too short to matter, but well above rounding and an FMU's hysteresis
@@ -16,10 +17,15 @@ _TIGHTER = 100  # the tolerances of each level of refinement, beside the one bef
 _TIGHTEST = 1e-13  # a relative tolerance that doubles can still meet
 _DRIFT = 100  # tolerances a sample, by which the solver's own interpolation may stray
 _PROBE_PHASE = 0.382  # in samples: off the round times at which pulses begin and end
+_FITTED_EVERY = 0.01  # in samples: before that, a state that was at rest says little of its size
 _MOST_PULSES = 10  # between two switches; beyond that, short steps cost less than starting again
 _MOST_STEPS = 100_000  # within one sample; a solver that needs more is stuck
 
 Rates = Callable[[float, np.ndarray], np.ndarray]
+
+
+class _StuckError(SimulationError):
+    """The solver cannot go on within its tolerance."""
 
 
 class _UndefinedError(SimulationError):
@@ -73,8 +79,8 @@ class Solver:
         may_retry: Callable[[Exception], bool],
     ) -> None:
         self._method, self._sample, self._may_retry = getattr(integrate, method), sample, may_retry
-        self._rtol = max(rtol / _TIGHTER**refinement, _TIGHTEST)
-        self._atol = atol / _TIGHTER**refinement
+        tighter = _TIGHTER**refinement
+        self._tolerance = Tolerance.of(max(rtol / tighter, _TIGHTEST), atol / tighter)
         self._longest = sample / 2**refinement if short_steps or refinement else math.inf
         self._steps = PerSample(sample)
 
@@ -98,9 +104,14 @@ class Solver:
                 for step in self._attempt(watched, now, state, goal, first_step, longest):
                     if longest > self._sample and (pulse := self._skipped_pulse(rates, step)):
                         break
+                    if self._retuned(step):
+                        break
                     now, state, first_step = step.end, step.state, None
                     yield step
             except Exception as error:
+                if isinstance(error, _StuckError) and self._tolerance.lowered:
+                    self._tolerance, self._steps = self._tolerance.as_given(), PerSample(self._sample)
+                    continue
                 retry = isinstance(error, _UndefinedError) or self._may_retry(error)
                 if not retry or min(tried, goal) - now < MOMENT * self._sample:
                     raise
@@ -115,8 +126,9 @@ class Solver:
         self, rates: Rates, now: float, state: np.ndarray, end: float, first: float | None, longest: float
     ) -> Iterator[Step]:
         first = first and min(first, end - now)
+        rtol, atol = self._tolerance.relative, self._tolerance.absolute
         solver = self._method(
-            rates, now, state, end, first_step=first, max_step=longest, rtol=self._rtol, atol=self._atol
+            rates, now, state, end, first_step=first, max_step=longest, rtol=rtol, atol=atol
         )
         while solver.status == "running":
             complaint = solver.step()
@@ -126,7 +138,17 @@ class Solver:
                 raise _failure(now, f"it took {_MOST_STEPS:,} steps within one sample")
             if solver.t > now:
                 yield Step(now, solver.t, solver.y, solver)
+            elif self._tolerance.lowered:
+                raise _failure(now, "its step is below the resolution of time")
             now = solver.t
+
+    def _retuned(self, step: Step) -> bool:
+        """Fit the tolerance to the states. Says if the step must be taken again."""
+        part = _FITTED_EVERY * self._sample
+        if step.start // part == step.end // part:
+            return False
+        before, self._tolerance = self._tolerance, self._tolerance.fitted(step.state)
+        return self._tolerance.absolute is not before.absolute
 
     def _skipped_pulse(self, rates: Rates, step: Step) -> float | None:
         """The first time in a long step at which the solution's slope departs from `rates`.
@@ -141,9 +163,9 @@ class Solver:
         states, later, earlier = around.T.reshape(3, times.size, -1)
         slopes = (later - earlier) / (2 * span)
         drift = np.abs(np.array(list(map(rates, times.tolist(), states))) - slopes) * self._sample
-        agrees = (drift <= _DRIFT * (self._atol + self._rtol * np.abs(states).max(0))).all(axis=1)
+        agrees = (drift <= _DRIFT * self._tolerance.at(np.abs(states).max(0))).all(axis=1)
         return None if agrees.all() else float(times[agrees.argmin()])
 
 
-def _failure(time: float, cause: str) -> SimulationError:
-    return SimulationError(f"The solver failed at time {time:g}: {cause.rstrip('.')}.")
+def _failure(time: float, cause: str) -> _StuckError:
+    return _StuckError(f"The solver failed at time {time:g}: {cause.rstrip('.')}.")

@@ -20,7 +20,7 @@ _MOST_EVENTS = 10_000  # within one sample, and rounds within one event
 class ModelExchange(Integration):
     """It begins in Event Mode, where initialization leaves the FMU."""
 
-    STATE = (*Integration.STATE, "solver", "_event_pending", "_before_event", "_sides_before")
+    STATE = (*Integration.STATE, "_event_pending", "_before_event", "_sides_before")
 
     def __init__(
         self,
