@@ -216,6 +216,18 @@ def test_a_damaged_trace_is_named(project):
             load_result(run)
 
 
+@pytest.mark.parametrize("lines", [0, 2])
+def test_a_finished_run_whose_journal_was_cut_is_refused_until_it_is_resumed(project, lines):
+    model, options = load_model("ramp.py:model"), {"strategy": "random", "budget": 6, "mlflow": False}
+    whole, run = track(model, "always(y < 100)", **options)
+    journal = run.path / "journal.jsonl"
+    journal.write_bytes(b"".join(journal.read_bytes().splitlines(keepends=True)[:lines]))
+    with pytest.raises(FalsumError, match=f"cut short: it has {lines} of the run's 6 simulations"):
+        load_result(run.path)
+    track(model, "always(y < 100)", resume=run.path, **options)
+    assert list(load_result(run.path).progress) == list(whole.progress)
+
+
 def test_requirements_may_have_long_names(project):
     formulas = {"ü" * 200 + end: "always(y < -1)" for end in "ab"}
     _, run = track(load_model("ramp.py:model"), formulas, strategy="random", mlflow=False)

@@ -158,7 +158,16 @@ class RunFolder:
 
     def records(self) -> Iterator[dict[str, Any]]:
         """The lines of its journal, one for each simulation or engine iteration."""
-        return (record for record, _ in read_journal(self.path))
+        result = self.result if self.info["status"] == FINISHED else None
+        made, lines = (result or {}).get("simulations", 0), 0
+        for record, _ in read_journal(self.path):
+            lines += 1
+            yield record
+        if lines < made:  # as after a copy that broke off; the lines that are left may tell another verdict
+            raise FalsumError(
+                f"{self.path / JOURNAL} is cut short: it has {lines} of the run's {made} simulations. "
+                f"Copy it again, or simulate the rest: falsum resume {self.path}"
+            )
 
     def seconds_spent(self) -> float:
         """From each start or resumption to the last record that followed it."""

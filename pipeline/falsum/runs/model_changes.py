@@ -8,12 +8,14 @@ import json
 import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from hashlib import sha256
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from falsum.errors import FalsumError
 from falsum.runs.folder import RunFolder
+from falsum.runs.journal import read_journal
 from falsum.runs.sources import PLANT, changed_files, digest_today, source_name
 from falsum.systems.watching import WRITTEN, Files, add, watching
 
@@ -139,10 +141,11 @@ def _closest_stored(run: RunFolder) -> "tuple[Stimulus, Trace] | None":
     from falsum.inputs.stimulus import Stimulus
     from falsum.runs.observations import stored_trace
 
-    margins = [math.inf if record["robustness"] is None else record["robustness"] for record in run.records()]
+    lines = partial(read_journal, run.path)  # even a journal that was cut short, since resuming mends it
+    margins = [math.inf if record["robustness"] is None else record["robustness"] for record, _ in lines()]
     for index in sorted(range(len(margins)), key=margins.__getitem__):
         if (trace := stored_trace(run, index)) is not None:
-            record = next(islice(run.records(), index, None))
+            record, _ = next(islice(lines(), index, None))
             return Stimulus.from_json({**record["stimulus"], "length": record.get("length")}), trace
     return None
 
