@@ -73,7 +73,7 @@ def test_killing_a_dask_worker_loses_no_finished_simulation(cluster, tmp_path):
 
     def kill_one(observation, trace):
         seen.append(observation.proposal.stimulus.parameters["p"])
-        if len(seen) == 6:
+        if len(seen) == 12:  # by now the scheduler has heard that the first six were collected
             psutil.Process(next(iter(cluster.workers.values())).pid).kill()
 
     model = scalar(lambda p: time.sleep(0.03) or note(repr(p)) or p)
