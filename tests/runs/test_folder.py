@@ -228,6 +228,18 @@ def test_a_finished_run_whose_journal_was_cut_is_refused_until_it_is_resumed(pro
     assert list(load_result(run.path).progress) == list(whole.progress)
 
 
+def test_a_question_is_not_resumed_as_a_search(project):
+    words = "model=ramp.py:model", "formula='always(y < limit)'", "question=limit", "budget=3"
+    run = run_job(*words, "tracking.mlflow=false", "report=false").run
+    answer, config = run.result, run.path / "config.yaml"
+    with pytest.raises(FalsumError, match="is of kind 'limit'"):
+        track(load_model("ramp.py:model"), "always(y < 100)", resume=run.path, mlflow=False)
+    config.write_text(config.read_text().partition("question:")[0])
+    with pytest.raises(FalsumError, match=r"config\.yaml is incomplete"):
+        resume(run.path)
+    assert run.result == answer
+
+
 def test_requirements_may_have_long_names(project):
     formulas = {"ü" * 200 + end: "always(y < -1)" for end in "ab"}
     _, run = track(load_model("ramp.py:model"), formulas, strategy="random", mlflow=False)

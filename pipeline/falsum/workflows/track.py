@@ -59,6 +59,8 @@ def track(
     config |= {"tracking": {"experiment": experiment}}
     if resume:
         run = RunFolder.open(resume, runs)
+        if run.kind != "search":
+            raise FalsumError(f"{run.path} is of kind '{run.kind}', so it cannot go on as a search.")
         where = {key: options[key] for key in ("timeout", "isolate", "cluster") if key in options}
         require_same_model(run, lambda: model, anyway, **where)
         run.reopen(config)
