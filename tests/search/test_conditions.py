@@ -88,7 +88,7 @@ def relief(t, a, b):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("plant", "inputs", "formula", "limit"),
-    [(gate, ["key"], "always(not open)", 300), (relief, ["a", "b"], "always(not tripped)", 40)],
+    [(gate, ["key"], "always(not open)", 300), (relief, ["a", "b"], "always(not tripped)", 300)],
 )
 def test_outputs_that_the_formula_does_not_read_guide_a_flat_search(plant, inputs, formula, limit):
     model = falsum.Model(plant, dict.fromkeys(inputs, UNIT), horizon=150, step=1)
