@@ -3,6 +3,7 @@
 import json
 import math
 import tempfile
+from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -238,6 +239,16 @@ def test_a_question_is_not_resumed_as_a_search(project):
     with pytest.raises(FalsumError, match=r"config\.yaml is incomplete"):
         resume(run.path)
     assert run.result == answer
+
+
+def test_a_config_that_was_cut_short_is_refused_or_loses_only_tracking(project):
+    run = run_job("model=ramp.py:model", "formula='y < 9'", "budget=1", "tracking.mlflow=false").run
+    path, untracked = run.path / "config.yaml", {"tracking": None, "vars": None}
+    text = path.read_text()
+    for end in range(len(text)):
+        path.write_text(text[:end])
+        with suppress(FalsumError):
+            assert RunFolder(run.path).config | untracked == run.config | untracked
 
 
 def test_requirements_may_have_long_names(project):

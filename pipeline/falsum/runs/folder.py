@@ -146,7 +146,11 @@ class RunFolder:
     @cached_property
     def config(self) -> dict[str, Any]:
         """Every setting, resolved."""
-        return self._read(CONFIG, lambda text: yaml.load(text, _Loader))
+        config = self._read(CONFIG, lambda text: yaml.load(text, _Loader))
+        # YAML that was cut short may still parse. This section follows all that decide a result.
+        if not isinstance(config.get("tracking"), dict):
+            raise FalsumError(f"{self.path / CONFIG} is incomplete: it ends before the 'tracking' settings.")
+        return config
 
     @property
     def result(self) -> dict[str, Any] | None:
@@ -257,6 +261,7 @@ class RunFolder:
 
     def write_config(self, config: Mapping[str, Any]) -> None:
         self.config = _stored_form(config)
+        self.config.setdefault("tracking", {})
         self.write(CONFIG, as_yaml(self.config))
 
     def write_result(self, result: Mapping[str, Any]) -> None:

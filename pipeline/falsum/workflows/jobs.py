@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from falsum.errors import FalsumError
 from falsum.nested import merged
-from falsum.runs.folder import CONFIG, FAILED, INTERRUPTED, RUNS, RunFolder, find_runs
+from falsum.runs.folder import FAILED, INTERRUPTED, RUNS, RunFolder, find_runs
 from falsum.runs.migration import migrated
 from falsum.runs.mlflow.store import tracking_uri
 from falsum.runs.model_changes import require_same_model
@@ -20,8 +20,6 @@ from falsum.workflows.status import check_gate, unmet_conditions
 
 if TYPE_CHECKING:
     from falsum.workflows.study import Study
-
-ALWAYS_STORED = ("model", "requirement", "strategy", "parameterization", "budget", "seed", "tracking")
 
 
 def run(*overrides: Overrides, listener: Listener | None = None) -> Completed:
@@ -69,9 +67,6 @@ def resume(
 
 
 def _resume(folder: RunFolder, words: list[str], anyway: bool, listener: Listener | None) -> Completed:
-    for section in ALWAYS_STORED:
-        if section not in folder.config:  # with defaults in its place, another search would go on
-            raise FalsumError(f"{folder.path / CONFIG} is incomplete: it lacks '{section}'.")
     stored = merged(migrated(folder.config), {"tracking": {"uri": tracking_uri(folder)}})
     config = Config.of(restored_config(merged(stored, read_changes(words)), folder, users_config))
     require_same_model(folder, model_loader(config), anyway, **config.execution())
