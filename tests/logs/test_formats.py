@@ -267,6 +267,19 @@ def test_an_integer_with_an_invalid_sample_is_still_held(tmp_path, signal):
     assert verdict("always[1,1.9](gear == 2)", path, between="linear") == "holds"
 
 
+@pytest.mark.parametrize(("cell", "label"), [(" x", " x"), ('"x "', "x "), ("'x'", "x"), ("6'", "6'")])
+def test_a_label_is_found_however_it_is_padded(tmp_path, cell, label):
+    (path := tmp_path / "a.csv").write_text(f"time,size\n0,big\n1,{cell}\n")
+    assert verdict(f'always(size != "{label}")', path) == "violated"
+
+
+def test_labels_that_a_table_would_mix_up_are_kept_apart_or_refused(tmp_path):
+    (path := tmp_path / "a.csv").write_text("time,size\n0,x\n1,x'\n")
+    assert verdict('always(size == "x")', path) == "violated"
+    with pytest.raises(FalsumError, match="cannot tell the label ' x' from 'x'"):
+        verdict('always(size == "x" or size == " x")', path)
+
+
 def test_a_recorded_label_may_be_in_another_letter_case(tmp_path):
     assert verdict('always(car.mode != "RUN")', writers.json_mcap(tmp_path / "a.mcap")) == "violated"
     rows = [(writers.EPOCH + k, "/car", {"mode": mode}) for k, mode in enumerate(["run", "RUN"])]

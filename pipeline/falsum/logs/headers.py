@@ -1,7 +1,6 @@
 """Which column a name means."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from functools import cached_property
 
 from falsum.errors import FalsumError, unknown_name
 from falsum.logic.cells import from_text
+from falsum.logic.labels import folded
 from falsum.logic.units import SECONDS
 from falsum.logs.ambiguity import Ambiguity
 
@@ -25,11 +25,6 @@ _TIME_WITH_UNIT = re.compile(
     r"(t|(?i:time|timestamps?|elapsed))[_ /]+(?i:(s|secs?|seconds|ms|us|µs|ns|min|h))"
 )
 _LONGEST_HEADER = 200  # characters; the patterns above are slow on a long text, which is no header
-
-
-def folded(text: str) -> str:
-    """Without letter case, and with one encoding for each accented letter."""
-    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def key(name: str) -> str:

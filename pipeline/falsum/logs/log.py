@@ -11,10 +11,11 @@ import numpy as np
 
 from falsum.errors import FalsumError
 from falsum.logic.formula import Arithmetic, Node, Number, signal_names, timed_terms
+from falsum.logic.labels import alike
 from falsum.logic.rates import merged
 from falsum.logic.terms import term_values
 from falsum.logic.trace import Trace
-from falsum.logs.headers import Header, all_names, find, folded
+from falsum.logs.headers import Header, all_names, find
 from falsum.logs.request import Request
 
 MAX_CELLS = 500_000_000  # of signals at several rates, each spread over the stamps of all: about 4 GB
@@ -125,13 +126,13 @@ def _as_meant(name: str, series: Series, request: Request) -> Series:
 
 
 def _respelled(name: str, values: np.ndarray, wanted: Collection[str]) -> np.ndarray:
-    """As in tables, a label may be in another letter case than the formula's."""
+    """As in tables, a label may be in another letter case than the formula's, or padded otherwise."""
     found = {label for label in set(values.tolist()) if isinstance(label, str)}
     for label, other in product(wanted, sorted(found.difference(wanted))):
-        if folded(label) == folded(other):
+        if alike(label, other):
             if label in found:
                 raise FalsumError(
-                    f"'{name}' has '{label}' and '{other}', which differ only in case or encoding."
+                    f"'{name}' has '{label}' and '{other}', which differ only in case, padding or encoding."
                 )
             values = np.where(values == other, label, values)
     return values

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from falsum.errors import FalsumError
+from falsum.logic.labels import QUOTES, SPACES
 from falsum.logic.trace import as_written
 from falsum.logic.units import SECONDS
 from falsum.logs.ambiguity import chosen_run
@@ -154,7 +155,7 @@ class TextTable(Table):
             cells = [pa.chunked_array([column], pa.string()) for column in zip(*picked, strict=True)]
         if not cells:
             raise FalsumError("There are no rows below the header.")
-        cells = [pc.utf8_trim(one, " \t\xa0\"'") if one.type == pa.string() else one for one in cells]
+        cells = [_unpadded(one) if one.type == pa.string() else one for one in cells]
         if self.ticks and indices[0] == 0:
             start, increment = self.ticks
             cells[0] = pa.chunked_array([as_written(start + increment * cells[0].cast("float64").to_numpy())])
@@ -321,3 +322,10 @@ def _is_units(cells: list[str], following: list[str], headers: list[Header]) -> 
         else:
             above_value = True
     return above_value and not could_be_label
+
+
+def _unpadded(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """`unpadded`, for a whole column."""
+    cells = pc.utf8_trim(cells, SPACES)
+    quoted = pc.or_(*(pc.starts_with(cells, quote) for quote in QUOTES))
+    return pc.if_else(quoted, pc.utf8_trim(cells, SPACES + QUOTES), cells)

@@ -1,12 +1,14 @@
 """From a column's cells to numbers, Booleans or labels."""
 
 from collections.abc import Collection, Sequence
+from itertools import combinations
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from falsum.logs.headers import folded
+from falsum.errors import FalsumError
+from falsum.logic.labels import alike, unpadded
 from falsum.logs.tables.column import Column
 
 _NO_LABEL = ["nan", "na", "n/a", "#n/a", "null", "<na>"]
@@ -107,18 +109,21 @@ class NumberReader:
 
 
 def labels(column: Column, wanted: Collection[str] = ()) -> np.ndarray:
-    """The cells as text, of which equal ones share a string. The `wanted` may be in another letter case.
+    """The cells as text, of which equal ones share a string. The `wanted` need only be `alike`.
 
     If some are wanted, a word for a gap that is not among them becomes empty.
     """
     encoded = column.cells.cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
     found, codes = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+    for label, other in combinations(sorted(wanted), 2):
+        if unpadded(label) == unpadded(other):
+            raise FalsumError(f"A table cannot tell the label '{label}' from '{other}'.")
     for label in wanted:
-        alike = [k for k, text in enumerate(found) if folded(text) == folded(label) and text not in wanted]
-        if alike and label in found:
+        others = [k for k, text in enumerate(found) if alike(text, label) and text not in wanted]
+        if others and label in found:
             problem = f"{{cell}} differs from '{label}', also in this column, only in case or encoding."
-            raise column.error(int((codes == alike[0]).argmax()), problem)
-        for code in alike:
+            raise column.error(int((codes == others[0]).argmax()), problem)
+        for code in others:
             found[code] = label
     if wanted:
         found = ["" if text.lower() in _NO_LABEL and text not in wanted else text for text in found]
