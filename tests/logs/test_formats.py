@@ -280,6 +280,18 @@ def test_labels_that_a_table_would_mix_up_are_kept_apart_or_refused(tmp_path):
         verdict('always(size == "x" or size == " x")', path)
 
 
+@pytest.mark.parametrize("label", ["None", "N/A", "-", "E5"])
+def test_a_label_that_the_formula_names_is_no_gap_and_no_number(tmp_path, label):
+    (path := tmp_path / "a.csv").write_text(f"time,fault\n0,{label}\n1,{label}\n")
+    assert verdict(f'always(fault != "{label}")', path) == "violated"
+
+
+@pytest.mark.parametrize("other", ["3/4", "#4 fan", "valve"])
+def test_a_row_whose_label_starts_with_a_hash_is_no_comment(tmp_path, other):
+    (path := tmp_path / "a.csv").write_text(f"part,time,load\n#3 pump,0,9\n# a note\n{other},1,0\n")
+    assert verdict("always(load < 5)", path) == "violated"
+
+
 def test_a_recorded_label_may_be_in_another_letter_case(tmp_path):
     assert verdict('always(car.mode != "RUN")', writers.json_mcap(tmp_path / "a.mcap")) == "violated"
     rows = [(writers.EPOCH + k, "/car", {"mode": mode}) for k, mode in enumerate(["run", "RUN"])]

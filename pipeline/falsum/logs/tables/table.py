@@ -53,9 +53,10 @@ class Table(Log):
 
     def _signal(self, name: str, column: Column, numbers: NumberReader, request: Request) -> np.ndarray:
         roles = request.roles
-        if name in self.labelled or holds_labels(column, expected=name in roles.labels if roles else None):
+        wanted = roles.labels.get(name, ()) if roles else ()
+        if name in self.labelled or holds_labels(column, bool(wanted) if roles else None, wanted):
             self.labelled |= {name}
-            cells = labels(column, roles.labels[name] if roles else ())
+            cells = labels(column, wanted)
         else:
             cells = numbers.read(column)
         gaps = cells == "" if cells.dtype == object else np.isnan(cells)

@@ -195,10 +195,8 @@ class TextTable(Table):
     def _rows(self, body: Body) -> Iterator[Row]:
         """The rows of values with their line numbers, without empty rows and comments."""
         width = len(self.headers)
-        starts_with_text = bool(self.first_row) and not _VALUE.fullmatch(self.first_row[0])
         for line, cells in _records(body.data[body.start :].decode(), self.separator, body.lines_above):
-            # In a column of text, such as colours or tickets, a value may itself start with '#'.
-            if _COMMENT.match(cells[0]) and not (starts_with_text and len(cells) == width > 1):
+            if _COMMENT.match(cells[0]) and not self._is_labelled_row(cells):
                 continue
             if len(cells) < width or (len(cells) > width and "".join(cells[width:]).strip()):
                 commas = len(cells) > width and self.separator == ","
@@ -208,6 +206,16 @@ class TextTable(Table):
                     f"row {line} has {len(cells)} cell(s) under {width} headers: {shown!r}.{hint}"
                 )
             yield line, cells
+
+    def _is_labelled_row(self, cells: list[str]) -> bool:
+        """Whether a line's leading '#' belongs to a label, such as a colour or a ticket."""
+        if not len(cells) == len(self.headers) > 1:
+            return False
+        if self.first_row and not _VALUE.fullmatch(self.first_row[0]):  # the column holds text
+            return True
+        rest = cells[0][1:]
+        could_be_comment = self.headers[0].is_time or rest.startswith(" ") or _VALUE.fullmatch(rest)
+        return not could_be_comment and any(map(_VALUE.fullmatch, cells[1:]))
 
 
 def _find_header(data: bytes, request: Request) -> tuple[str, list[Row], Row, list[Row]]:

@@ -1,7 +1,7 @@
 """From a column's cells to numbers, Booleans or labels."""
 
 from collections.abc import Collection, Sequence
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pyarrow as pa
@@ -130,14 +130,19 @@ def labels(column: Column, wanted: Collection[str] = ()) -> np.ndarray:
     return np.array(found, object)[codes]
 
 
-def holds_labels(column: Column, expected: bool | None) -> bool:
-    """Whether to read it as text: if that is `expected`, one word will do; if nothing is, most must be."""
+def holds_labels(column: Column, expected: bool | None, wanted: Collection[str] = ()) -> bool:
+    """Whether to read it as text: if that is `expected`, one word will do; if nothing is, most must be.
+
+    A label that is `wanted` is a word, even if it looks like a gap or a number.
+    """
     if expected is False or not is_text(column):
         kind = column.cells.type
         return expected is not False and (pa.types.is_temporal(kind) or bool(expected and kind == pa.bool_()))
     cells = pc.unique(column.cells if expected else column.cells[:200])
     words = ~(matching(cells, r"(?i)^[-+−]?([\d.,'’ e+-]+|inf)$") | missing(cells))
     if expected:
-        return bool(words.any())
+        return bool(words.any()) or any(
+            alike(*pair) for pair in product(cells.drop_null().to_pylist(), wanted)
+        )
     words &= ~_among(cells, _TRUE + _FALSE)
     return bool(2 * words.sum() > (~missing(cells)).sum())
