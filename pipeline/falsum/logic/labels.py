@@ -1,6 +1,7 @@
 """When two spellings may be the same label."""
 
 import unicodedata
+from collections.abc import Collection, Iterable
 
 SPACES, QUOTES = " \t\xa0", "\"'"
 
@@ -16,5 +17,10 @@ def unpadded(label: str) -> str:
     return label.strip(SPACES + QUOTES) if label.startswith(tuple(QUOTES)) else label
 
 
-def alike(label: str, other: str) -> bool:
-    return folded(unpadded(label)) == folded(unpadded(other))
+def respellings(found: Iterable[object], wanted: Collection[str]) -> list[tuple[str, str]]:
+    """Each found text that is not wanted, with a wanted label that differs only in case or padding."""
+    spelt: dict[str, list[str]] = {}
+    for label in sorted(wanted):
+        spelt.setdefault(folded(unpadded(label)), []).append(label)
+    others = (text for text in found if isinstance(text, str) and text not in wanted) if wanted else ()
+    return [(text, label) for text in others for label in spelt.get(folded(unpadded(text)), ())]

@@ -4,14 +4,13 @@ import io
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from falsum.errors import FalsumError
 from falsum.logic.formula import Arithmetic, Node, Number, signal_names, timed_terms
-from falsum.logic.labels import alike
+from falsum.logic.labels import respellings
 from falsum.logic.rates import merged
 from falsum.logic.terms import term_values
 from falsum.logic.trace import Trace
@@ -128,13 +127,12 @@ def _as_meant(name: str, series: Series, request: Request) -> Series:
 def _respelled(name: str, values: np.ndarray, wanted: Collection[str]) -> np.ndarray:
     """As in tables, a label may be in another letter case than the formula's, or padded otherwise."""
     found = {label for label in set(values.tolist()) if isinstance(label, str)}
-    for label, other in product(wanted, sorted(found.difference(wanted))):
-        if alike(label, other):
-            if label in found:
-                raise FalsumError(
-                    f"'{name}' has '{label}' and '{other}', which differ only in case, padding or encoding."
-                )
-            values = np.where(values == other, label, values)
+    for other, label in respellings(sorted(found), wanted):
+        if label in found:
+            raise FalsumError(
+                f"'{name}' has '{label}' and '{other}', which differ only in case, padding or encoding."
+            )
+        values = np.where(values == other, label, values)
     return values
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from itertools import product
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from falsum.logic import formula as f
 from falsum.logic import structure
 from falsum.logic.evaluation import Evaluation
 from falsum.logic.formula import Formula, signal_names
-from falsum.logic.labels import alike
+from falsum.logic.labels import respellings
 from falsum.logic.monitor import Monitor, evaluate
 from falsum.logic.trace import Trace
 from falsum.logic.verdict import Verdict
@@ -187,6 +186,5 @@ def _counts_samples(formula: Formula) -> bool:
 
 def _check_case(name: str, wanted: set[str], values: np.ndarray) -> None:
     """An output's labels are not declared, but one in another letter case would never match either."""
-    for found, text in product(set(values.tolist()) - wanted, sorted(wanted)):
-        if alike(str(found), text):
-            raise FalsumError(f"Output '{name}' is '{found}', which the formula spells '{text}'.")
+    for found, text in respellings(map(str, set(values.tolist()) - wanted), wanted):
+        raise FalsumError(f"Output '{name}' is '{found}', which the formula spells '{text}'.")

@@ -52,11 +52,10 @@ class Table(Log):
         return Trace(stamps, signals, units, stopped=self.stopped, interpolation=clocks)
 
     def _signal(self, name: str, column: Column, numbers: NumberReader, request: Request) -> np.ndarray:
-        roles = request.roles
-        wanted = roles.labels.get(name, ()) if roles else ()
-        if name in self.labelled or holds_labels(column, bool(wanted) if roles else None, wanted):
+        wanted = request.roles.labels.get(name, ()) if request.roles else None
+        if name in self.labelled or holds_labels(column, wanted):
             self.labelled |= {name}
-            cells = labels(column, wanted)
+            cells = labels(column, wanted or ())
         else:
             cells = numbers.read(column)
         gaps = cells == "" if cells.dtype == object else np.isnan(cells)

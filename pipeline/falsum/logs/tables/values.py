@@ -1,14 +1,14 @@
 """From a column's cells to numbers, Booleans or labels."""
 
 from collections.abc import Collection, Sequence
-from itertools import combinations, product
+from itertools import combinations
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from falsum.errors import FalsumError
-from falsum.logic.labels import alike, unpadded
+from falsum.logic.labels import respellings, unpadded
 from falsum.logs.tables.column import Column
 
 _NO_LABEL = ["nan", "na", "n/a", "#n/a", "null", "<na>"]
@@ -109,7 +109,7 @@ class NumberReader:
 
 
 def labels(column: Column, wanted: Collection[str] = ()) -> np.ndarray:
-    """The cells as text, of which equal ones share a string. The `wanted` need only be `alike`.
+    """The cells as text, of which equal ones share a string. The `wanted` may be spelt otherwise.
 
     If some are wanted, a word for a gap that is not among them becomes empty.
     """
@@ -118,31 +118,34 @@ def labels(column: Column, wanted: Collection[str] = ()) -> np.ndarray:
     for label, other in combinations(sorted(wanted), 2):
         if unpadded(label) == unpadded(other):
             raise FalsumError(f"A table cannot tell the label '{label}' from '{other}'.")
-    for label in wanted:
-        others = [k for k, text in enumerate(found) if alike(text, label) and text not in wanted]
-        if others and label in found:
+    others = respellings(found, wanted)
+    for other, label in others:
+        if label in found:
             problem = f"{{cell}} differs from '{label}', also in this column, only in case or encoding."
-            raise column.error(int((codes == others[0]).argmax()), problem)
-        for code in others:
-            found[code] = label
+            raise column.error(int((codes == found.index(other)).argmax()), problem)
     if wanted:
+        meant = dict(others)
+        found = [meant.get(text, text) for text in found]
         found = ["" if text.lower() in _NO_LABEL and text not in wanted else text for text in found]
     return np.array(found, object)[codes]
 
 
-def holds_labels(column: Column, expected: bool | None, wanted: Collection[str] = ()) -> bool:
-    """Whether to read it as text: if that is `expected`, one word will do; if nothing is, most must be.
+def holds_labels(column: Column, wanted: Collection[str] | None) -> bool:
+    """Whether to read it as text. A formula compares it with the `wanted` labels; None means no formula.
 
-    A label that is `wanted` is a word, even if it looks like a gap or a number.
+    If some are wanted, one word will do, or one of them that looks like a gap or a number.
+    Without a formula, most cells must be words.
     """
+    expected = None if wanted is None else bool(wanted)
     if expected is False or not is_text(column):
         kind = column.cells.type
         return expected is not False and (pa.types.is_temporal(kind) or bool(expected and kind == pa.bool_()))
     cells = pc.unique(column.cells if expected else column.cells[:200])
     words = ~(matching(cells, r"(?i)^[-+−]?([\d.,'’ e+-]+|inf)$") | missing(cells))
-    if expected:
-        return bool(words.any()) or any(
-            alike(*pair) for pair in product(cells.drop_null().to_pylist(), wanted)
-        )
+    if wanted:
+        if words.any():
+            return True
+        found = cells.to_pylist()
+        return any(label in found for label in wanted) or bool(respellings(found, wanted))
     words &= ~_among(cells, _TRUE + _FALSE)
     return bool(2 * words.sum() > (~missing(cells)).sum())
