@@ -339,7 +339,7 @@ def time_verb(name: str, row: Row) -> list[str]:
 
 def time_call(name: str, row: Row) -> list[str]:
     *_, megabytes, output = measure(sys.executable, __file__, "--call", name)
-    first, small, large = (f"{s:.2f} s" if s > 0.1 else f"{s * 1e3:.2g} ms" for s in json.loads(output))
+    first, small, large = (f"{s:.2f} s" if s >= 0.0995 else f"{s * 1e3:.2g} ms" for s in json.loads(output))
     return [first, small, f"{large}, {megabytes:.0f} MB"]
 
 
